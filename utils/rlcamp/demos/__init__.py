@@ -4,4 +4,8 @@ import json
 from pathlib import Path
 
 # Each figure's description, kept out of the notebooks, where it would give a prediction away.
-ALT: dict[str, str] = json.loads(Path(__file__).with_name("alt_text.json").read_bytes())
+ALT: dict[str, str] = {
+    name: text
+    for path in sorted(Path(__file__).with_name("alt").glob("[0-9]*.json"))
+    for name, text in json.loads(path.read_bytes()).items()
+}
