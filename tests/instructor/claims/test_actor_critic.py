@@ -5,6 +5,7 @@ import pytest
 
 from rlcamp import Trainer, plots
 from rlcamp.demos import actor_critic as demos
+from rlcamp.demos.live import actor_critic as live
 from rlcamp.plots.bands import column, matching_reference
 from solutions.a2c import A2C, a2c_loss, add_entropy_bonus, n_step_targets, value_loss
 from solutions.distributions import categorical_entropy
@@ -80,3 +81,12 @@ def test_a_hasty_run_collapses_within_four_updates_and_ends_below_the_band():
     assert entropy[4] < 0.1
     assert np.median(entropy[4:]) < 0.03
     assert history[-1]["AverageReturn"] < np.interp(61_440, band.steps, band.low)
+
+
+@pytest.mark.parametrize(
+    ("beta", "lead", "top"), [(0, 0.05, 1), (0.1, 0.2, 0.881), (0.2, 0.4, 0.881), (0.4, 0.2, 0.622)]
+)
+def test_the_top_of_the_hill_depends_on_the_lead_over_beta(beta, lead, top):
+    policy = live.entropy_bonus(categorical_entropy, add_entropy_bonus)(beta, lead).axes[1]
+    assert policy.patches[0].get_height() == pytest.approx(top, abs=0.002)
+    assert policy.lines[0].get_ydata()[0] == pytest.approx(top, abs=0.001)

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rlcamp.demos import gae as demos
+from rlcamp.demos.live import gae as live
 from rlcamp.envs import gridworld
 from solutions.gae import (
     compute_advantages,
@@ -111,3 +112,15 @@ def test_normalising_removes_the_scale_of_the_rewards():
     small, large = (generalized_advantage_estimation(*demos.grid_rollout(x), 0.95) for x in (1, 5))
     assert large.std() == pytest.approx(5 * small.std())
     assert_allclose(normalize_advantages(large), normalize_advantages(small), atol=1e-6)
+
+
+def test_the_critic_moves_the_estimates_at_lambda_0_and_not_at_1():
+    draw = live.bias_and_variance(generalized_advantage_estimation, [2, 4])
+
+    def misses(td_lambda, critic_error):
+        exact, estimates = draw(td_lambda, critic_error).axes[0].lines[0].get_data()
+        return estimates - exact
+
+    assert misses(0, 2).std() > 1
+    assert_allclose(misses(0, 4), 2 * misses(0, 2), atol=1e-9)
+    assert_allclose(misses(1, 4), misses(1, 2), atol=0.15)

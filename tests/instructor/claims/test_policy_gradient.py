@@ -9,6 +9,7 @@ import pytest
 import rlcamp.functions as F
 from rlcamp import Trainer, engines
 from rlcamp.demos import policy_gradient as demo
+from rlcamp.demos.live import policy_gradient as live
 from rlcamp.errors import RlcampError
 from rlcamp.plots import reference_band
 from rlcamp.plots.bands import matching_reference
@@ -145,3 +146,13 @@ def test_the_default_run_has_a_band_whose_every_seed_ends_solved():
     np.testing.assert_array_equal(band.low, reference_band("pg-cartpole").low)
     assert band.seeds == 20
     assert band.low[-1] > 475
+
+
+def test_a_baselines_scale_moves_the_mean_only_if_it_knows_the_action():
+    draw = live.baselines(score_function_gradient, P, demo.walks(P, 20_000), to_go)
+    for baseline in live.BASELINES:
+        means, variances = (axes.lines[-2].get_ydata() for axes in draw(baseline, 1).axes[1:])
+        shares = 1 - live.SCALES if baseline == "Q(s, a)" else 1
+        np.testing.assert_allclose(means, shares * demo.exact_gradient(P), atol=0.3)
+        assert live.SCALES[variances.argmin()] in (1, 1.25)
+        assert variances[[0, -1]].min() > variances[live.SCALES == 0] > 2 * variances.min()

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rlcamp.demos import returns as demos
+from rlcamp.demos.live import returns as live
 from solutions.checks import returns as checks
 from solutions.returns import bootstrap_time_limits, compute_cumulative_returns, discounted_returns
 
@@ -90,3 +91,16 @@ def test_the_loss_is_about_the_horizon_over_the_time_limit(seed):
     errors = demos.errors_by_limit(*LAB, [10, 100, 200], seed=seed)
     assert_allclose(errors[demos.RIGHT], 0, atol=3)
     assert_allclose(errors[demos.WRONG], [-83, -20, -10], atol=3.5)
+
+
+@pytest.mark.parametrize(("discount", "better"), [(0.97, "take"), (0.98, "wait")])
+def test_a_wait_of_100_steps_wins_from_a_horizon_of_50(discount, better):
+    choice = live.horizon(compute_cumulative_returns)(discount, wait=100).axes[1]
+    assert choice.patches[1].get_height() == pytest.approx(10 * discount**100)
+    assert choice.get_title() == f"Better to {better}"
+
+
+@pytest.mark.parametrize(("limit", "choice"), [(5, "leave"), (30, "leave"), (50, "walk on")])
+def test_the_bug_spoils_the_choice_under_limits_below_50(limit, choice):
+    labels = live.time_limit(*LAB)(limit, discount=0.95).axes[1].get_xticklabels()
+    assert [label.get_text().split("\n")[1] for label in labels] == ["walk on", choice]

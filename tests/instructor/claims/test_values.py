@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rlcamp.demos import values as demo
+from rlcamp.demos.live import values as live
 from rlcamp.envs import gridworld
 from solutions import values
 
@@ -99,3 +100,17 @@ def test_exploring_finds_the_optimum_and_costs_reward():
     assert never.rewards.mean() < 0.6 * income
     assert 0.4 * income < half.rewards.mean() < 0.6 * income
     assert always.rewards.mean() < 0.1 * income
+
+
+def test_the_arrow_below_b_settles_at_sweep_29_before_the_values_do():
+    def arrow(discount, sweeps):
+        table = values.value_iteration(*GRID_MODEL, discount, sweeps)
+        return values.action_values(*GRID_MODEL, table, discount)[BELOW_B].argmax()
+
+    assert [arrow(0.9, k) for k in (27, *range(29, 41))] == [UP] + [LEFT] * 12
+    assert arrow(0.7, 40) == UP
+    draw = live.sweeping(values.value_iteration, values.action_values, values.greedy_policy)
+    yours, _, curve = draw(sweeps=29, discount=0.9).axes
+    assert "from 25 cells" in yours.get_title() and curve.get_title() == "Off by up to 1.2"
+    guarantee, errors, _ = (line.get_ydata() for line in curve.lines)
+    assert_allclose(errors, guarantee, rtol=1e-5)

@@ -7,6 +7,7 @@ import pytest
 
 from rlcamp import plots
 from rlcamp.demos import vtrace as demo
+from rlcamp.demos.live import vtrace as live
 from rlcamp.envs import random_mdp
 from solutions.gae import td_lambda_returns
 from solutions.impala import IMPALASettings, impala_loss
@@ -156,3 +157,18 @@ def test_the_settings_that_the_lesson_quotes():
     assert settings.total_steps == 1900 * settings.num_envs * settings.rollout_steps
     assert (settings.policy_lag, settings.clip_pg_rho_threshold) == (4, 10)
     assert settings.clip_rho_threshold == settings.clip_c_threshold == 1
+
+
+@pytest.mark.parametrize(
+    ("lag", "rho_bar", "middle"),
+    [(0, 0.25, 0.6), (2, 1, 0.56), (10, 1, 0), (10, 3, 0.6), (10, 0.25, -0.6)],
+)
+def test_lag_and_rho_bar_set_the_end_and_c_bar_the_noise(lag, rho_bar, middle):
+    draw, noises = live.clips_and_lag(from_importance_weights), []
+    for c_bar in (0, 2):
+        states, sweeps = draw(lag, rho_bar, c_bar).axes
+        *_, exact, critic = (line.get_ydata() for line in states.lines)
+        assert exact[2] == pytest.approx(middle, abs=0.005)
+        assert critic == pytest.approx(exact, abs=0.03)
+        noises.append(float(sweeps.get_title().split()[-1].rstrip(")")))
+    assert noises[1] > 1.5 * noises[0]

@@ -148,9 +148,9 @@ def plot_critics(fits: Mapping[str, CriticFit]) -> Figure:
     return figure
 
 
-def best_bandit_policy(entropy_coef: float) -> np.ndarray:
+def best_bandit_policy(entropy_coef: float, arms: Sequence[float] = ARMS) -> np.ndarray:
     """The probabilities that maximise the expected reward plus the entropy bonus."""
-    return F.softmax(np.divide(ARMS, entropy_coef))
+    return F.softmax(np.divide(arms, entropy_coef))
 
 
 def fit_bandit(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rlcamp.envs import gridworld, random_walk
@@ -108,6 +109,9 @@ class Tradeoff(NamedTuple):
     squared_bias: Array
     variance: Array
     total: Array  # the mean squared error
+    advantages: Array  # [walk]: the exact one of its first action
+    misses: Array  # [lambda, walk]
+    pairs: Array  # [walk]: a number for its first state and action
 
     @property
     def best_lambda(self) -> float:
@@ -129,36 +133,37 @@ def tradeoff(
     flaws = critic_error * (flaws - flaws.mean()) / flaws.std()
     values = (world.values(policy) + flaws)[states]
     discounts = np.full(rewards.shape, world.discount)
-    exact = world.advantages(policy)[states[0], actions[0]] - flaws[states[0]]
-    _, pair, counts = np.unique(
+    exact = world.advantages(policy)[states[0], actions[0]]
+    _, pairs, counts = np.unique(
         states[0] * len(MOVES) + actions[0], return_inverse=True, return_counts=True
     )
-    totals, variances = [], []
-    for td_lambda in LAMBDAS:
-        estimates = estimator(values[:-1], values[-1], discounts, rewards, float(td_lambda))
-        misses = np.asarray(estimates[0]) - exact
-        scatter = misses - (np.bincount(pair, misses) / counts)[pair]
-        totals.append(np.mean(misses**2))
-        # Each pair's own mean has used up one of its samples.
-        variances.append(np.sum(scatter**2) / (walks - len(counts)))
-    total, variance = np.array(totals), np.array(variances)
-    return Tradeoff(critic_error, np.maximum(total - variance, 0), variance, total)
+    rollout = values[:-1], values[-1], discounts, rewards
+    estimates = np.array([np.array(estimator(*rollout, x)[0]) for x in LAMBDAS.tolist()])
+    misses = estimates + flaws[states[0]] - exact
+    scatter = misses - np.array([np.bincount(pairs, row) / counts for row in misses])[:, pairs]
+    total = np.mean(misses**2, axis=1)
+    # Each pair's own mean has used up one of its samples.
+    variance = np.sum(scatter**2, axis=1) / (walks - len(counts))
+    squared_bias = np.maximum(total - variance, 0)
+    return Tradeoff(critic_error, squared_bias, variance, total, exact, misses, pairs)
 
 
 def plot_tradeoff(result: Tradeoff) -> Figure:
     figure = Figure(figsize=(7, 3.2))
-    axes = figure.subplots()
+    draw_tradeoff(figure.subplots(), result)
+    return figure
+
+
+def draw_tradeoff(axes: Axes, result: Tradeoff) -> None:
     axes.plot(LAMBDAS, result.total, color="black", label="mean squared error")
     axes.plot(LAMBDAS, result.squared_bias, "--", color=COLORS["red"], label="bias²")
     axes.plot(LAMBDAS, result.variance, "-.", color=COLORS["blue"], label="variance")
     best = result.best_lambda, result.total.min()
     axes.plot(*best, "o", color="black")
-    axes.annotate(
-        f"best: λ = {best[0]:.2f}", best, (0, 12), textcoords="offset points", ha="center"
-    )
+    side = "left" if best[0] < 0.15 else "right" if best[0] > 0.75 else "center"
+    axes.annotate(f"best: λ = {best[0]:.2f}", best, (0, 14), textcoords="offset points", ha=side)
     axes.set(xlabel="λ", ylabel="squared error of the advantage")
-    axes.legend(loc="upper center", ncols=3)
-    return figure
+    axes.legend(loc="upper center", ncols=3, columnspacing=1)
 
 
 def plot_critics(results: Sequence[Tradeoff]) -> Figure:

@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rlcamp.envs import MDP
@@ -215,19 +216,16 @@ def estimate_values(
     return guesses
 
 
-def plot_values(exact: PerState, right: PerState, wrong: PerState, prize: float = 6.0) -> Figure:
+def draw_values(
+    axes: Axes, exact: PerState, right: PerState, wrong: PerState, prize: float
+) -> None:
     """Draw both estimates of the orchard's values against the exact ones."""
-    figure = Figure(figsize=(7, 3.5))
-    axes = figure.subplots()
     axes.plot(exact, label="exact", **EXACT)
     axes.plot(right, "o", color=COLORS["blue"], markersize=8, label=RIGHT)
     axes.plot(wrong, "s--", color=COLORS["red"], label=WRONG)
     axes.axhline(prize, color=COLORS["grey"], linewidth=1)
     axes.annotate("what the gate pays", (7, prize), (0, 4), textcoords="offset points", ha="right")
     axes.set(xlabel="state (the gate is left of 0, the orchard is at 7)", ylabel="value")
-    axes.set(ylim=(0, None))
-    figure.legend(loc="outside lower center", ncols=3)
-    return figure
 
 
 def errors_by_limit(

@@ -158,33 +158,29 @@ def learn_gridworld(
     return QRuns(marks[1:], optimal_cells, earned / np.diff(marks)[:, None], np.array(tables))
 
 
-def _draw_grid(axes: Axes, values: Array, scale: float, policy: Any, decimals: int) -> None:
-    axes.imshow(values.reshape(_SIDE, _SIDE), cmap=_SHADES, vmin=-scale, vmax=scale)
+def draw_grid(axes: Axes, values: Array, scale: float, policy: Any, decimals: int) -> None:
+    """Draw values [25], shaded up to `scale`, and the moves of a `policy` unless it is None."""
+    edges = np.arange(_SIDE + 1) - 0.5
+    lines: dict[str, Any] = {"edgecolors": COLORS["grey"], "linewidth": 0.6, "clip_on": False}
+    cells = values.reshape(_SIDE, _SIDE)
+    axes.pcolormesh(edges, edges, cells, cmap=_SHADES, vmin=-scale, vmax=scale, **lines)
+    axes.set(aspect="equal", ylim=(edges[-1], edges[0]))
+    drop, size = (0.06, 9) if policy is None else (0.28, 8.5)
     for state, value in enumerate(values):
         row, column = divmod(state, _SIDE)
         text = f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", "−")
-        if policy is None:
-            axes.text(column, row + 0.06, text, ha="center", va="center", fontsize=9)
-        else:
-            moves = _MOVES[np.flatnonzero(policy[state])]
-            for move in moves:
-                tail = np.array([column, row - 0.16]) - (0.19 * move if len(moves) == 1 else 0)
-                reach = move * (0.38 if len(moves) == 1 else 0.24)
-                axes.arrow(
-                    *tail,
-                    *reach,
-                    head_width=0.1,
-                    head_length=0.08,
-                    length_includes_head=True,
-                    color="black",
-                    linewidth=0.8,
-                )
-            axes.text(column, row + 0.28, text, ha="center", va="center", fontsize=8.5)
+        axes.text(column, row + drop, text, ha="center", va="center", fontsize=size)
         if state in _JUMPS:
             axes.text(column - 0.45, row - 0.44, _JUMPS[state], va="top", fontsize=7, weight="bold")
-    for edge in np.arange(_SIDE + 1) - 0.5:
-        axes.axhline(edge, color=COLORS["grey"], linewidth=0.6, clip_on=False)
-        axes.axvline(edge, color=COLORS["grey"], linewidth=0.6, clip_on=False)
+    if policy is not None:
+        states, actions = np.nonzero(policy)
+        alone = (np.bincount(states)[states] == 1)[:, None]
+        centres = np.stack([states % _SIDE, states // _SIDE - 0.16], axis=1)
+        tails = centres - 0.19 * alone * _MOVES[actions]
+        reaches = np.where(alone, 0.38, 0.24) * _MOVES[actions]
+        axes.quiver(
+            *tails.T, *reaches.T, angles="xy", units="xy", scale=1, width=0.028, headwidth=5
+        )
     axes.set_axis_off()
 
 
@@ -200,7 +196,7 @@ def plot_grids(
     figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.14)
     for i, (title, table) in enumerate(arrays.items()):
         axes = figure.add_subplot(1, len(arrays), i + 1, title=title)
-        _draw_grid(axes, table, scale, (policies or {}).get(title), decimals)
+        draw_grid(axes, table, scale, (policies or {}).get(title), decimals)
     return figure
 
 

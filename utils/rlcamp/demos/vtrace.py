@@ -182,6 +182,18 @@ class OffPolicyWalk:
         mixed = np.minimum(rho_bar * self.mu, self.pi)
         return self.mdp.values(mixed / mixed.sum(axis=1, keepdims=True))
 
+    def targets(
+        self, from_importance_weights: Answer, table: np.ndarray, rho_bar: float, c_bar: float
+    ) -> np.ndarray:
+        """Return the rollout's targets [T, B], with the values [S] of `table` as the critic."""
+        values = table[self.states]
+        vs, _ = from_importance_weights(
+            *(self.log_mu, self.log_pi, self.discounts, self.rewards, values[:-1], values[-1]),
+            clip_rho_threshold=rho_bar,
+            clip_c_threshold=c_bar,
+        )
+        return np.asarray(vs)
+
     def fit(
         self, from_importance_weights: Answer, rho_bar: float, c_bar: float, sweeps: int = 30
     ) -> np.ndarray:
@@ -190,13 +202,8 @@ class OffPolicyWalk:
         visits = np.bincount(visited, minlength=5).clip(min=1)
         step_size = 1 / min(rho_bar, 1)  # a threshold below 1 shrinks every correction
         for _ in range(sweeps):
-            values = tables[-1][self.states]
-            vs, _ = from_importance_weights(
-                *(self.log_mu, self.log_pi, self.discounts, self.rewards, values[:-1], values[-1]),
-                clip_rho_threshold=rho_bar,
-                clip_c_threshold=c_bar,
-            )
-            moves = np.bincount(visited, np.ravel(vs) - values[:-1].ravel(), 5) / visits
+            vs = self.targets(from_importance_weights, tables[-1], rho_bar, c_bar)
+            moves = np.bincount(visited, vs.ravel() - tables[-1][visited], 5) / visits
             tables.append(tables[-1] + step_size * moves)
         return np.array(tables)
 

@@ -4,6 +4,7 @@ The picture is an ordinary output under the sliders, not a widget, so a saved no
 """
 
 import functools
+import gc
 import html
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -25,7 +26,14 @@ _DPI = 120
 _CSS = """
 .jp-OutputArea:has(.rlcamp-sliders) .rlcamp-caption { display: none }
 .rlcamp-sliders .widget-label { flex: none; max-width: none }
-.rlcamp-sliders .widget-readout { flex: none; max-width: none; text-align: left }
+.rlcamp-sliders .widget-readout { flex: none; max-width: none; text-align: left; margin-left: 6px }
+.rlcamp-sliders { column-gap: 20px }
+"""
+# This is saved with the picture. It hides JupyterLab's complaint that the widgets have gone.
+_SAVED_CSS = """
+.jp-OutputArea:has(.rlcamp-demo):not(:has(.rlcamp-sliders)) .jupyter-widgets:not(:has(*)) {
+  display: none
+}
 """
 
 
@@ -70,6 +78,10 @@ class Demo:
 
     def render(self, position: tuple[int, ...]) -> Picture:
         """Draw and encode one picture, without the cache."""
+        with _collecting_afterwards():
+            return self._render(position)
+
+    def _render(self, position: tuple[int, ...]) -> Picture:
         pairs = zip(self.sliders.items(), position, strict=True)
         with _closing_new_figures():
             figure = self._draw(**{name: slider.values[index] for (name, slider), index in pairs})
@@ -86,7 +98,7 @@ class Demo:
             self._size = (round(96 * figure.get_figwidth()), round(96 * figure.get_figheight()))
         return picture
 
-    def output(self, position: tuple[int, ...], note: str = "") -> dict[str, str]:
+    def output(self, position: tuple[int, ...], live: bool = False) -> dict[str, str]:
         """Return the picture, or in the same space what went wrong, as HTML and as text."""
         try:
             picture = self.picture(position)
@@ -98,12 +110,27 @@ class Demo:
             body = f'<div role="alert" style="{style}">{html.escape(text)}</div>'
         width, height = self._size
         frame = f"width:{width}px;max-width:100%;aspect-ratio:{width}/{height};line-height:0"
-        caption = html.escape(f"{self.caption(position)}.{note}")
+        caption = html.escape(f"{self.caption(position)}.")
+        if live:
+            caption += f" Run this cell to get the sliders.<style>{_SAVED_CSS}</style>"
         return {
             "text/plain": text,
             "text/html": f'<div class="rlcamp-demo" style="{frame};overflow:auto">{body}</div>'
             f'<div class="rlcamp-caption"><em>{caption}</em></div>',
         }
+
+
+@contextmanager
+def _collecting_afterwards() -> Iterator[None]:
+    """A figure that outlives a garbage collection counts as old. Every few figures, that sets off
+    a search of the whole kernel, which takes longer than two redraws."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager
@@ -130,11 +157,11 @@ def explore(draw: Callable[..., Figure], alt: str, /, **sliders: Slider) -> None
     if os.environ.get("RLCAMP_STILL") == "1":
         display(demo.output(demo.start), raw=True)
         return
-    handle, note = DisplayHandle(), " Run this cell to get the sliders."
-    panel = _panel(sliders.values(), lambda at: handle.update(demo.output(at, note), raw=True))
+    handle = DisplayHandle()
+    panel = _panel(sliders.values(), lambda at: handle.update(demo.output(at, live=True), raw=True))
     labels = ", ".join(slider.label for slider in sliders.values())
     display(panel._repr_mimebundle_() | {"text/plain": f"[Sliders: {labels}]"}, raw=True)
-    handle.display(demo.output(demo.start, note), raw=True)
+    handle.display(demo.output(demo.start, live=True), raw=True)
 
 
 def _panel(sliders: Iterable[Slider], redraw: Callable[[tuple[int, ...]], None]) -> Any:
