@@ -11,6 +11,7 @@ from rlcamp.shapes import PerEnv, Rollout, Variable
 from rlcamp.training import Agent, Count, NonNegative, Positive, Settings
 
 from .distributions import entropy, log_prob
+from .gae import td_lambda_returns
 from .pg import surrogate_loss
 from .returns import bootstrap_time_limits
 
@@ -78,6 +79,8 @@ class ActorCriticSettings(Settings):
 
 
 class A2CSettings(ActorCriticSettings):
+    tuned_as = "a2c"  # some environments have defaults of their own
+
     total_steps: Count = 384_000
     rollout_steps: Count = 32
     learning_rate: Positive = 1.5e-3
@@ -86,8 +89,10 @@ class A2CSettings(ActorCriticSettings):
 
 def make_critic(agent: Agent) -> MLPBaseline:
     """Given: a second network, of the same size as the policy's, with one output."""
-    sizes, scale = agent.settings.hidden_sizes, agent.settings.value_scale
-    return MLPBaseline.create(agent.spaces.observation_size, agent.rng, sizes, scale)
+    inputs, settings = agent.spaces.observation_size, agent.settings
+    return MLPBaseline.create(
+        inputs, agent.rng, settings.hidden_sizes, settings.value_scale, settings.activation
+    )
 
 
 def critic_view(agent: Agent, experience: Experience) -> tuple[Rollout, PerEnv, Rollout, Rollout]:
@@ -104,6 +109,13 @@ def critic_view(agent: Agent, experience: Experience) -> tuple[Rollout, PerEnv, 
     return values, next_values[-1], np.asarray(discounts), np.asarray(rewards)
 
 
+def values_and_targets(agent: Agent, experience: Experience) -> tuple[Rollout, Rollout]:
+    """Given, for lessons 08 on: the critic's values, and its TD(lambda) targets."""
+    values, final_value, discounts, rewards = critic_view(agent, experience)
+    targets = td_lambda_returns(values, final_value, discounts, rewards, agent.settings.gae_lambda)
+    return values, np.asarray(targets)
+
+
 def network_outputs(
     agent: Agent, params: dict[str, Params], batch: dict[str, Variable]
 ) -> tuple[Variable, Variable, Variable]:
@@ -116,7 +128,7 @@ def network_outputs(
 class A2C:
     """Given: one gradient step for actor and critic after each short rollout."""
 
-    settings_type = A2CSettings
+    settings_type: type[A2CSettings] = A2CSettings
 
     def make_baseline(self, agent: Agent) -> MLPBaseline:
         return make_critic(agent)

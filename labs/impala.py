@@ -43,12 +43,15 @@ def impala_loss(
 
 
 class IMPALASettings(ActorCriticSettings):
+    tuned_as = "impala"
+
     total_steps: Count = 486_400
     num_envs: Count = 8
     rollout_steps: Count = 32
     discount: Fraction = 0.98
     learning_rate: Positive = 7e-4
     policy_lag: Whole = 4
+    asynchronous: bool = True  # on real workers (lesson 12), the lag is whatever it comes to
     vtrace: bool = True  # False: pretend that the learner's own policy chose the actions
     clip_rho_threshold: NonNegative | None = 1.0
     # Looser than the paper's 1: this weight is in no product, so it adds little variance, and

@@ -62,6 +62,8 @@ def surrogate_loss(log_probs: Variable, advantages: Variable) -> Variable:
 
 
 class PGSettings(Settings):
+    tuned_as = "pg"  # some environments have defaults of their own
+
     total_steps: Count = 400_000
     rollout_steps: Count = 125
     learning_rate: Positive = 3e-3

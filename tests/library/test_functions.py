@@ -59,7 +59,7 @@ OPERATIONS = {
 
 
 def test_every_operation_is_tried():
-    assert set(F.__all__) - set(OPERATIONS) == {"stop_gradient"}
+    assert set(F.__all__) - set(OPERATIONS) == {"stop_gradient", "grad"}  # which have their own
 
 
 @pytest.mark.parametrize("guarded", [False, True], ids=["bare", "guarded"])
@@ -142,3 +142,20 @@ def test_log_softmax_is_stable_on_every_backend(logits):
 def test_a_missing_operation_gets_the_nearest_name():
     with pytest.raises(AttributeError, match="Did you mean 'log_softmax'"):
         F.logsoftmax  # noqa: B018
+
+
+@pytest.mark.parametrize("kind", ["numpy", "variable", "guard"])
+def test_grad_can_be_differentiated_again(engine, kind):
+    x, v = np.array([0.5, -1, 2], np.float32), np.array([1, 2, -3], np.float32)
+    point = {"numpy": x, "variable": engine.variable(x), "guard": Guard(engine.variable(x))}[kind]
+
+    def cubic(p):
+        return F.sum(p**3) + p[0] * p[1]
+
+    first = F.grad(cubic, point)
+    second = F.grad(lambda p: F.sum(F.grad(cubic, p) * v), point)
+    unrelated = F.grad(lambda p: cubic(point), point)  # only the argument counts
+    got = [engines.to_numpy(unguard(each)) for each in (first, second, unrelated)]
+    np.testing.assert_allclose(got, [[-0.25, 3.5, 12], [5, -11, -36], [0, 0, 0]], atol=1e-5)
+    with pytest.raises(ValueError, match="scalar"):
+        F.grad(F.exp, point)

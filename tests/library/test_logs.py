@@ -100,8 +100,10 @@ def test_progress_csv_takes_late_columns_and_is_never_overwritten(tmp_path):
 def test_tensorboard_gets_each_value_at_its_step(tmp_path):
     events = pytest.importorskip("tensorboardX.proto.event_pb2")
     files = LogFiles(tmp_path, tensorboard=True)
+    history = []
     for steps in (7, 9):  # training may go on after a close
-        files.write([{"TotalNSamples": steps, "Prob[1]": 0.25, "Unknown": math.nan}])
+        history.append({"TotalNSamples": steps, "Prob[1]": 0.25, "Unknown": math.nan})
+        files.write(history)
         files.close()
     found = set()
     for path in tmp_path.glob("events.*"):

@@ -9,7 +9,7 @@ from rlcamp.checking.verdict import Verdict
 from rlcamp.course import plain
 from rlcamp.course.compare import agrees
 from rlcamp.course.keys import CaseKey, ExerciseKey, Parts, VariantKey
-from rlcamp.course.observe import RESULT
+from rlcamp.course.observe import GRADIENT, RESULT
 
 
 def _decoded(parts: Parts) -> dict[str, Any]:
@@ -43,7 +43,8 @@ def judge(exercise: ExerciseKey, attempt: dict[str, Any]) -> Verdict:
     trials = [_Trial(*pair) for pair in zip(exercise.cases, attempt["outcomes"], strict=True)]
     failed = [trial for trial in trials if trial.wrong or trial.changed]
     if not failed:
-        gradients = ", values and gradients" if exercise.interface.differentiable else ""
+        compared = any(name.startswith(GRADIENT) for name in exercise.cases[0].expected)
+        gradients = ", values and gradients" if compared else ""
         return Verdict(exercise.name, "pass", f"Right on all {len(trials)} cases{gradients}.")
 
     def report(trial: _Trial, summary: str, mistake: str | None, part: str | None) -> Verdict:

@@ -1,6 +1,5 @@
 """`rlcamp train`."""
 
-import ast
 import itertools
 import json
 import math
@@ -12,47 +11,87 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
+from rlcamp.cli.assignments import read_assignments
 from rlcamp.cli.learning import JsonFlag
 from rlcamp.course.folder import Course
 from rlcamp.errors import InputError, RlcampError, explain, raised_at, unknown
 
 if TYPE_CHECKING:
     from rlcamp.course.keys import Key
+    from rlcamp.training import Checkpoint, Trainer
+
+_LATEST = "latest"
+# About the machine and the moment, so a resumed run does not inherit them.
+_NOT_RESUMED = ("log_dir", "ray_address", "policies", "policies_to_train")
+
+
+class TrainCommand(TyperCommand):
+    """Lets `--resume` stand without a path."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for i, (word, following) in enumerate(itertools.pairwise([*args, "--"])):
+            if word == "--resume" and following.startswith("--"):
+                args[i] = f"--resume={_LATEST}"
+        return super().parse_args(ctx, args)
 
 
 def train(
-    algorithm: Annotated[str, typer.Argument(metavar="ALGO", help="A lab: pg, a2c or impala.")],
-    env: Annotated[str, typer.Argument(metavar="ENV", help="A Gymnasium id: CartPole-v1.")],
+    algorithm: Annotated[str, typer.Argument(metavar="ALGO", help="A lab, such as ppo or dqn.")],
+    env: Annotated[
+        str | None, typer.Argument(metavar="[ENV]", help="A Gymnasium id, or module:function.")
+    ] = None,
     solutions: Annotated[bool, typer.Option("--solutions", help="Run the solutions.")] = False,
     seed: Annotated[int | None, typer.Option(help="0 unless given.")] = None,
     engine: Annotated[str | None, typer.Option(help="jax (the default) or chainer.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
     ] = None,
-    log_dir: Annotated[Path | None, typer.Option(help="Default: a new folder in runs/.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "--log-dir", help="For logs and checkpoints. Default: in runs/."),
+    ] = None,
+    resume: Annotated[
+        Path | None,
+        typer.Option(metavar="[PATH]", help="Go on from a checkpoint, or the latest in --out."),
+    ] = None,
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Log for it too.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Train an agent with the code in your labs, then evaluate it."""
+    """Train an agent with the code in your labs, save it, and evaluate it."""
     from rlcamp.course.keys import Key
+    from rlcamp.training.config import read_config
 
     course = Course.find()
     key = Key.read(course.keys)
     lab = key.lab_called(algorithm)
     if lab is None or lab.algorithm is None:
         raise unknown("algorithm", algorithm, [x.name for x in key.labs.values() if x.algorithm])
-    flags = {"seed": seed, "engine": engine, "log_dir": log_dir, "tensorboard": tensorboard or None}
-    settings = _settings(assignments or [], flags)
-    settings.setdefault("log_dir", _new_run_folder(course, f"{lab.name}-{env}"))
+    flags = {"seed": seed, "engine": engine, "log_dir": out, "tensorboard": tensorboard or None}
+    settings = read_config(config) | read_assignments(assignments or [], flags | {"env": env})
+    checkpoint = _checkpoint(resume, settings.get("log_dir")) if resume else None
+    if checkpoint:
+        settings = _resumed(checkpoint, settings)
+    if "env" not in settings:
+        raise InputError(f"Name an environment, as in: rlcamp train {lab.name} CartPole-v1")
+    settings.setdefault("log_dir", _new_run_folder(course, f"{lab.name}-{settings['env']}"))
     if solutions:
         course.require_solutions("--solutions")
     else:
         _check_first(course, key, lab.name)
     module = f"{'solutions' if solutions else 'labs'}.{lab.name}"
+    sys.path.append(str(Path.cwd()))  # for an environment given as module:function
     try:
         with redirect_stdout(sys.stderr):  # a debug print in a lab must not spoil the JSON
-            result = _train(course, module, lab.algorithm, env, settings, show=not as_json)
+            kind = getattr(course.load(module), lab.algorithm, None)
+            if kind is None:
+                raise RlcampError(
+                    f"labs/{lab.name}.py has lost its class {lab.algorithm}. "
+                    f"See `rlcamp reset {lab.name}`."
+                )
+            result = _train(kind(), settings, checkpoint, show=not as_json)
     except RlcampError:
         raise
     except KeyboardInterrupt as error:
@@ -62,31 +101,63 @@ def train(
         if (where := raised_at(error)) is None:
             raise
         raise RlcampError(f"Training stopped. {explain(error)}\n{where}") from error
-    typer.echo(json.dumps(result) if as_json else _summary(result))
+    typer.echo(json.dumps(_without_nans(result)) if as_json else _summary(result))
+
+
+def _checkpoint(resume: Path, out: Any) -> "Checkpoint":
+    from rlcamp.training import Checkpoint
+
+    if str(resume) == _LATEST and not out:
+        raise InputError("--resume needs a checkpoint's path, or the run's folder as --out.")
+    return Checkpoint(out if str(resume) == _LATEST else resume)
+
+
+def _resumed(checkpoint: "Checkpoint", changes: dict[str, Any]) -> dict[str, Any]:
+    saved = {name: x for name, x in checkpoint.settings.items() if name not in _NOT_RESUMED}
+    saved |= {"log_dir": checkpoint.path.parent, "policies": list(checkpoint.spaces)}
+    return saved | {"env": changes.get("env") or checkpoint.trusted_env()} | changes
 
 
 def _train(
-    course: Course, module: str, name: str, env: str, settings: dict[str, Any], show: bool
+    algorithm: Any, settings: dict[str, Any], checkpoint: "Checkpoint | None", show: bool
 ) -> dict[str, Any]:
-    from rlcamp.training import Trainer
+    from rlcamp.training import Autosave, Trainer
 
-    algorithm = getattr(course.load(module), name, None)
-    if algorithm is None:
-        lab = module.partition(".")[2]
-        raise RlcampError(f"labs/{lab}.py has lost its class {name}. See `rlcamp reset {lab}`.")
-    algorithm.settings_type.parse(settings)  # here `--set env=...` is an unknown setting
-    with Trainer(algorithm(), env, **settings) as trainer:
-        last = trainer.run(show)[-1]
-        evaluation = trainer.evaluate()["evaluation"] if trainer.settings.eval_episodes else {}
+    folder = settings["log_dir"]
+    if isinstance(folder, (str, Path)):
+        settings["callbacks"] = [Autosave(folder)]
+    settings.setdefault("create_env_on_driver", True)  # for the evaluation at the end
+    resume = checkpoint.path if checkpoint else None
+    with Trainer(algorithm, config=settings, resume=resume) as trainer:
+        began = trainer.steps
+        try:
+            trainer.run(show)
+        except KeyboardInterrupt:
+            if folder and trainer.steps > began:
+                typer.echo(f"Saved. To go on, add: --resume {trainer.save(folder)}", err=True)
+            raise
+        path = trainer.save(folder) if folder and trainer.steps > began else None
+        wanted = trainer.settings.eval_episodes or trainer.settings.evaluation_duration
+        return _report(trainer, trainer.evaluate()["evaluation"] if wanted else {}, path)
+
+
+def _report(trainer: "Trainer", evaluation: dict[str, Any], path: Path | None) -> dict[str, Any]:
     return {
-        "algorithm": name,
-        "env": env,
+        "algorithm": type(trainer.algorithm).__name__,
+        "env": trainer.env,
         "steps": trainer.steps,
         "eval_return_mean": evaluation.get("episode_reward_mean"),
         "evaluation": evaluation,
-        "metrics": {key: value if math.isfinite(value) else None for key, value in last.items()},
-        "settings": trainer.settings.model_dump(mode="json"),
+        "metrics": trainer.history[-1],
+        "checkpoint": path and str(path),
+        "settings": trainer.settings.as_data(),
     }
+
+
+def _without_nans(result: dict[str, Any]) -> dict[str, Any]:
+    from rlcamp.trees import tree_map
+
+    return tree_map(lambda x: None if isinstance(x, float) and not math.isfinite(x) else x, result)
 
 
 def _summary(result: dict[str, Any]) -> str:
@@ -98,30 +169,11 @@ def _summary(result: dict[str, Any]) -> str:
             lines.append(f"{cut} of them were stopped at eval_max_episode_steps.")
     if folder := result["settings"]["log_dir"]:
         lines.append(f"Logs: {Path(folder) / 'progress.csv'}")
+    if result["checkpoint"]:
+        lines.append(f"To watch it: rlcamp play {result['checkpoint']}")
+    elif folder:
+        lines.append("It had reached total_steps already. For more, add --set total_steps=N.")
     return "\n".join(lines)
-
-
-def _settings(assignments: list[str], flags: dict[str, Any]) -> dict[str, Any]:
-    """Read each KEY=VALUE: a value is JSON or a Python literal, or else plain text."""
-    settings = {name: value for name, value in flags.items() if value is not None}
-    for assignment in assignments:
-        name, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals or not name:
-            raise InputError(f"--set takes KEY=VALUE, as in discount=0.9, not {assignment!r}.")
-        if len(text) > 1000:
-            raise InputError(f"The value for {name} is longer than 1,000 characters.")
-        name = name.lower().replace("-", "_")
-        value: Any = text
-        for parse in (json.loads, ast.literal_eval):
-            try:
-                value = None if text.lower() == "none" else parse(text)
-                break
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
-        if settings.setdefault(name, value) != value and flags.get(name) is not None:
-            raise InputError(f"{name} is given twice: as {settings[name]!r} and as {value!r}.")
-        settings[name] = value
-    return settings
 
 
 def _new_run_folder(course: Course, name: str) -> Path:

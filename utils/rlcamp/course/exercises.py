@@ -56,10 +56,11 @@ class Exercise:
     hints: tuple[str, str, str]
     points: int = 1
     needs: Sequence[str] = ()  # earlier exercises that it builds on, as "lab.function"
-    outputs: Sequence[str] = ()  # see `Interface` for these four
+    outputs: Sequence[str] = ()  # see `Interface` for these five
     named: bool = False
     differentiable: bool = False
     uses_engine: bool = False
+    gradients: Sequence[str] | None = None
     mistakes: list[Mistake] = field(default_factory=list, init=False)
     other_answers: list[Callable[..., Any]] = field(default_factory=list, init=False)
 

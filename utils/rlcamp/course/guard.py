@@ -84,8 +84,12 @@ def _primitive(name: str) -> Callable[..., "Guard"]:
     return call
 
 
+def _grad(function: Callable[["Guard"], Any], x: "Guard") -> "Guard":
+    return Guard(F.grad(lambda point: unguard(function(Guard(point))), unguard(x)))
+
+
 class Guard:
-    rlcamp_backend = SimpleNamespace(**{name: _primitive(name) for name in vars(NUMPY)})
+    rlcamp_backend = SimpleNamespace(**{n: _primitive(n) for n in vars(NUMPY)} | {"grad": _grad})
     __array_priority__ = 1000  # so that `array * guard` comes to __rmul__
 
     def __init__(self, inside: Any) -> None:

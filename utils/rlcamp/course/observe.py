@@ -4,7 +4,7 @@ Recording a key and checking an answer both come through here.
 """
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ from rlcamp.course import plain
 from rlcamp.course.guard import Guard, NotPortableError, unguard
 from rlcamp.engines.base import as_engine_array
 from rlcamp.errors import RlcampError
-from rlcamp.trees import leaves
+from rlcamp.trees import leaves, tree_map
 
 RESULT = "result"
 GRADIENT = "gradient for "
@@ -32,6 +32,7 @@ class Interface:
     named: bool = False  # whether that tuple must be a named one
     differentiable: bool = False  # arrays come as variables, and gradients are compared
     uses_engine: bool = False
+    gradients: Sequence[str] | None = None  # the arguments whose gradients count; None: all
 
 
 def observe(function: Callable[..., Any], interface: Interface, inputs: Any) -> dict[str, Any]:
@@ -47,7 +48,11 @@ def observe(function: Callable[..., Any], interface: Interface, inputs: Any) -> 
     arguments = plain.decode(inputs, objects=True)
     before = {name: plain.encode(value) for name, value in arguments.items()}
     if interface.differentiable:
-        parts = _with_gradients(call, plain.decode(inputs, objects=True))
+        compared = interface.gradients
+        run = _with_gradients if compared is None or compared else _on_variables
+        parts = run(call, plain.decode(inputs, objects=True))
+        if compared:
+            parts = {x: parts[x] for x in (RESULT, *(GRADIENT + name for name in compared))}
         with redirect_stdout(io.StringIO()):
             # Training also runs it on NumPy, where `x *= 2` alters an array, though not a scalar.
             call({n: x[()] if isinstance(x, np.ndarray) else x for n, x in arguments.items()})
@@ -64,6 +69,12 @@ def _split(result: Any, interface: Interface) -> dict[str, Any]:
     elif isinstance(result, (tuple, list)) and 0 < len(result) == len(interface.outputs):
         return dict(zip(interface.outputs, result, strict=True))
     return {RESULT: result}
+
+
+def _on_variables(call: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    arrays = {name: x for name, x in arguments.items() if isinstance(x, np.ndarray)}
+    guards = {name: Guard(engines.get().variable(x)) for name, x in arrays.items()}
+    return {RESULT: tree_map(engines.to_numpy, unguard(call(arguments | guards)))}
 
 
 def _with_gradients(call: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:

@@ -55,6 +55,7 @@ def record_exercise(
         exercise.named,
         exercise.differentiable,
         exercise.uses_engine or exercise.differentiable,
+        exercise.gradients,
     )
 
     def outputs(answer: Any, inputs: Any) -> Parts:

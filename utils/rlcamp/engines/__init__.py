@@ -2,7 +2,8 @@
 
 from importlib.util import find_spec
 
-from rlcamp.engines.base import Engine, Loss, Optimizer
+from rlcamp.engines.base import Engine
+from rlcamp.engines.optimizer import Loss, Optimizer
 from rlcamp.errors import InputError, unknown
 from rlcamp.functions.backends import is_variable, to_numpy
 

@@ -1,49 +1,66 @@
 """The eager engine."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import chainer
 import numpy as np
 
-from rlcamp.engines.base import ADAM_EPSILON, Engine, Loss, Optimizer, as_engine_array
+from rlcamp.engines.base import Engine, as_engine_array
+from rlcamp.engines.optimizer import ADAM_EPSILON, Batch, Loss, Moments, Optimizer
 from rlcamp.functions.backends import to_numpy
 from rlcamp.shapes import Variable
-from rlcamp.trees import leaves, tree_map
+from rlcamp.trees import flatten, tree_map, unflatten
+
+
+def _constant(values: Any) -> Variable:
+    """A variable that needs no gradient. Integers stay bare: only so can they be an index."""
+    array = as_engine_array(values)
+    return chainer.as_variable(array) if array.dtype.kind == "f" else array
 
 
 class ChainerOptimizer(Optimizer):
     def __init__(self, loss: Loss, params: Any, max_grad_norm: float | None) -> None:
         super().__init__(loss, params, max_grad_norm)
         self._link = chainer.Link()
-        self._link.add_param("flat", initializer=self._flat(), shape=self._flat().shape)
-        self._adam = chainer.optimizers.Adam().setup(self._link)
+        self._link.add_param("flat", initializer=0, shape=self.moments.mean.shape)
+        self._rule = chainer.optimizers.Adam().setup(self._link)
         if max_grad_norm:
-            self._adam.add_hook(chainer.optimizer_hooks.GradientClipping(max_grad_norm))
+            self._rule.add_hook(chainer.optimizer_hooks.GradientClipping(max_grad_norm))
+        self._link.flat.grad = np.ones_like(self.moments.mean)
+        self._rule.update()  # which makes the state that `_adam` fills in
 
-    def _propose(
-        self, flat: np.ndarray, batch: dict[str, np.ndarray], learning_rate: float
-    ) -> tuple[dict[str, float], Callable[[], np.ndarray]]:
-        variables = {
-            name: chainer.as_variable(array) if array.dtype.kind == "f" else array
-            for name, array in batch.items()
-        }
+    def _gradient(self, flat: np.ndarray, batch: Batch) -> tuple[dict[str, Any], Any]:
+        constants = tree_map(_constant, batch)
         (value, metrics), gradients = ChainerEngine().value_and_grad(
-            lambda params: self.loss(params, variables), self.params, has_aux=True
+            lambda params: self.loss(params, constants), unflatten(self.params, flat), has_aux=True
         )
-        gradient = np.concatenate([piece.ravel() for piece in leaves(gradients)])
-        metrics = {**metrics, "Loss": value, "GradNorm": np.linalg.norm(gradient)}
+        gradient = flatten(gradients)
+        return {**metrics, "Loss": value, "GradNorm": np.linalg.norm(gradient)}, gradient
 
-        def commit() -> np.ndarray:
-            self._link.flat.array, self._link.flat.grad = flat, gradient
-            self._adam.alpha = learning_rate
-            # Chainer adds epsilon before Adam's bias correction, and Optax after it.
-            self._adam.eps = ADAM_EPSILON * math.sqrt(1 - self._adam.beta2 ** (self._adam.t + 1))
-            self._adam.update()
-            return self._link.flat.array
+    def _adam(self, flat: Any, moments: Moments, gradient: Any, rate: Any) -> tuple[Any, Moments]:
+        parameter, steps = self._link.flat, int(moments.steps)
+        parameter.array, parameter.grad = flat.copy(), gradient.copy()
+        state = parameter.update_rule.state
+        state["m"], state["v"] = moments.mean.copy(), moments.square.copy()
+        parameter.update_rule.t, self._rule.alpha = steps, float(rate)
+        # Chainer adds epsilon before Adam's bias correction, and Optax after it.
+        self._rule.eps = ADAM_EPSILON * math.sqrt(1 - self._rule.beta2 ** (steps + 1))
+        self._rule.update()
+        return parameter.array, Moments(np.array(steps + 1, np.int32), state["m"], state["v"])
 
-        return {name: float(number) for name, number in metrics.items()}, commit
+    def _descend(
+        self, flat: Any, moments: Moments, count: int, stack: Batch, rate: Any
+    ) -> tuple[Any, Moments, list[str], np.ndarray]:
+        rows = []
+        for step in range(count):
+            metrics, gradient = self._gradient(flat, {name: x[step] for name, x in stack.items()})
+            rows.append(list(metrics.values()))
+            if not np.isfinite(metrics["GradNorm"]):
+                break
+            flat, moments = self._adam(flat, moments, gradient, rate)
+        return flat, moments, list(metrics), np.array(rows, np.float32)
 
 
 class ChainerEngine(Engine):
@@ -68,5 +85,10 @@ class ChainerEngine(Engine):
         )
         return tree_map(to_numpy, value), gradients
 
-    def optimizer(self, loss: Loss, params: Any, max_grad_norm: float | None = None) -> Optimizer:
+    def run(self, key: Hashable, function: Callable[..., Any], *arguments: Any) -> Any:
+        return tree_map(to_numpy, function(*tree_map(_constant, arguments)))
+
+    def optimizer(
+        self, loss: Loss, params: Any, max_grad_norm: float | None = None, key: Hashable = None
+    ) -> Optimizer:
         return ChainerOptimizer(loss, params, max_grad_norm)

@@ -1,62 +1,100 @@
 """The compiled engine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rlcamp.engines.base import ADAM_EPSILON, Engine, Loss, Optimizer, as_engine_array
+from rlcamp.engines.base import Engine, as_engine_array
+from rlcamp.engines.optimizer import ADAM_EPSILON, Batch, Loss, Moments, Optimizer
 from rlcamp.functions.backends import to_numpy
 from rlcamp.shapes import Variable
-from rlcamp.trees import leaves, refill, tree_map
+from rlcamp.trees import leaves, refill, tree_map, unflatten
 
 # Every step's result is needed at once, so handing it to another thread only adds a wait.
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
+class _Program:
+    """Compiled code, which holds on to no function or agent between calls.
+
+    Each has a closure of its own. JAX caches by function object, so jitting a lab's function
+    itself could run the old code after an edit.
+    """
+
+    def __init__(self) -> None:
+        self._function: Any = None
+        self.metric_names: list[str] = []
+
+        def rlcamp_program(*arguments: Any) -> Any:
+            return self._function(*arguments)
+
+        self._compiled = jax.jit(rlcamp_program)
+
+    def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        self._function = function
+        try:
+            return self._compiled(*arguments)
+        finally:
+            self._function = None
+
+
 class JaxOptimizer(Optimizer):
-    def __init__(self, loss: Loss, params: Any, max_grad_norm: float | None) -> None:
+    def __init__(
+        self, loss: Loss, params: Any, max_grad_norm: float | None, programs: list[_Program]
+    ) -> None:
+        super().__init__(loss, params, max_grad_norm)
+        self._differentiating, self._stepping, self._descending = programs
+
+    def _gradient(self, flat: np.ndarray, batch: Batch) -> tuple[dict[str, Any], Any]:
+        return self._differentiating(self._traced_gradient, flat, batch)
+
+    def _adam(self, flat: Any, moments: Moments, gradient: Any, rate: Any) -> tuple[Any, Moments]:
+        return self._stepping(self._traced_adam, flat, moments, gradient, rate)
+
+    def _descend(
+        self, flat: Any, moments: Moments, count: int, stack: Batch, rate: Any
+    ) -> tuple[Any, Moments, list[str], np.ndarray]:
+        program = self._descending
+
+        def descend(flat: Any, moments: Moments, stack: Batch, rate: Any) -> Any:
+            def step(carried: Any, batch: Batch) -> Any:
+                flat, moments = carried
+                metrics, gradient = self._traced_gradient(flat, batch)
+                program.metric_names = list(metrics)
+                row = jnp.stack([*metrics.values()])
+                return self._traced_adam(flat, moments, gradient, rate), row
+
+            return jax.lax.scan(step, (flat, moments), stack, length=count)
+
+        (flat, moments), table = program(descend, flat, moments, stack, rate)
+        return flat, moments, program.metric_names, np.asarray(table)
+
+    def _traced_gradient(self, flat: Any, batch: Batch) -> tuple[dict[str, Any], Any]:
+        differentiate = jax.value_and_grad(
+            lambda pieces: self.loss(refill(self.params, pieces), batch), has_aux=True
+        )
+        (value, metrics), pieces = differentiate(unflatten(self._arrays, flat))
+        gradient = jnp.concatenate([piece.ravel() for piece in pieces])
+        return {**metrics, "Loss": value, "GradNorm": jnp.linalg.norm(gradient)}, gradient
+
+    def _traced_adam(self, flat: Any, moments: Moments, gradient: Any, rate: Any) -> Any:
         import optax
 
-        super().__init__(loss, params, max_grad_norm)
-        clip = optax.clip_by_global_norm(max_grad_norm) if max_grad_norm else optax.identity()
-        adam = optax.chain(clip, optax.scale_by_adam(eps=ADAM_EPSILON))
-        # NumPy zeros of the right shapes: running adam.init would compile once per array.
-        shapes = jax.eval_shape(adam.init, self._flat())
-        self._state = jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), shapes)
-        self._names: list[str] = []
-
-        # A closure of this optimiser's own. JAX caches by function object, so jitting the lab's
-        # function itself could run the old code after an edit.
-        def step(flat: Any, state: Any, batch: Any, learning_rate: Any) -> Any:
-            differentiate = jax.value_and_grad(
-                lambda pieces: loss(refill(params, pieces), batch), has_aux=True
-            )
-            (value, metrics), pieces = differentiate(self._pieces(flat))
-            gradient = jnp.concatenate([piece.ravel() for piece in pieces])
-            direction, state = adam.update(gradient, state)
-            metrics = {**metrics, "Loss": value, "GradNorm": jnp.linalg.norm(gradient)}
-            self._names = list(metrics)
-            return flat - learning_rate * direction, state, jnp.stack(list(metrics.values()))
-
-        self._step = jax.jit(step)
-
-    def _propose(
-        self, flat: np.ndarray, batch: dict[str, np.ndarray], learning_rate: float
-    ) -> tuple[dict[str, float], Callable[[], np.ndarray]]:
-        new, state, metrics = self._step(flat, self._state, batch, np.float32(learning_rate))
-
-        def commit() -> np.ndarray:
-            self._state = state
-            return np.asarray(new)
-
-        return dict(zip(self._names, np.asarray(metrics).tolist(), strict=True)), commit
+        if self.max_grad_norm:
+            gradient, _ = optax.clip_by_global_norm(self.max_grad_norm).update(gradient, None)
+        adam = optax.scale_by_adam(eps=ADAM_EPSILON)
+        direction, state = adam.update(gradient, optax.ScaleByAdamState(*moments))
+        return flat - rate * direction, Moments(*state)
 
 
 class JaxEngine(Engine):
     name = "jax"
+
+    def __init__(self) -> None:
+        self._programs: dict[Hashable, _Program] = {}
 
     def variable(self, values: Any) -> Variable:
         return jax.device_put(as_engine_array(values))
@@ -71,5 +109,17 @@ class JaxEngine(Engine):
         value, gradients = jax.value_and_grad(on_leaves, has_aux=has_aux)(arrays)
         return tree_map(to_numpy, value), refill(params, map(np.array, gradients))
 
-    def optimizer(self, loss: Loss, params: Any, max_grad_norm: float | None = None) -> Optimizer:
-        return JaxOptimizer(loss, params, max_grad_norm)
+    def run(self, key: Hashable, function: Callable[..., Any], *arguments: Any) -> Any:
+        result = self._program(key)(function, *tree_map(as_engine_array, arguments))
+        return tree_map(np.array, result)
+
+    def optimizer(
+        self, loss: Loss, params: Any, max_grad_norm: float | None = None, key: Hashable = None
+    ) -> Optimizer:
+        programs = [_Program() if key is None else self._program((key, n)) for n in range(3)]
+        return JaxOptimizer(loss, params, max_grad_norm, programs)
+
+    def _program(self, key: Hashable) -> _Program:
+        if key not in self._programs:
+            self._programs[key] = _Program()
+        return self._programs[key]

@@ -28,11 +28,32 @@ class Spaces:
         self.observation_size = int(spaces.flatdim(observation_space))
         self.action_size = int(spaces.flatdim(action_space))
 
+    @property
+    def sizes(self) -> tuple[int, int, bool]:
+        """All that a network depends on. A policy can act wherever these are equal."""
+        return self.observation_size, self.action_size, self.discrete
+
+    def __repr__(self) -> str:
+        kind = "discrete actions" if self.discrete else "action dimensions"
+        return f"{self.observation_size} observed numbers and {self.action_size} {kind}"
+
     def flatten(self, observation: Any) -> np.ndarray:
         """Return a new array `[observation_size]`: some environments reuse theirs."""
         if not isinstance(self.observation_space, spaces.Box):
             observation = spaces.flatten(self.observation_space, observation)
         return np.array(observation, np.float32).ravel()
+
+    def checked(self, observation: Any) -> np.ndarray:
+        """`flatten`, for an observation that may not be one of ours."""
+        try:
+            flat = self.flatten(observation)
+        except (ValueError, TypeError, LookupError):
+            flat = np.zeros(0, np.float32)
+        if flat.size != self.observation_size or not np.isfinite(flat).all():
+            raise InputError(
+                f"{observation!r:.200} is not one observation from {self.observation_space}."
+            )
+        return flat
 
     def to_env(self, actions: np.ndarray) -> Sequence[Any]:
         """Turn a batch of the policy's actions into the environment's own.

@@ -8,7 +8,7 @@ engine. Where a function has a kink, all engines take the same gradient there.
 """
 
 import math as _math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -23,6 +23,7 @@ __all__ = [
     "clip",
     "concat",
     "exp",
+    "grad",
     "greater",
     "log",
     "log_softmax",
@@ -77,7 +78,7 @@ def tanh(x: Variable) -> Variable:
 
 def relu(x: Variable) -> Variable:
     """Each element, or 0 where it is negative. Its gradient at 0 is 0."""
-    return maximum(0.0, x)
+    return _on(x).relu(x)
 
 
 def sum(x: Variable, axis: Axis = None, keepdims: bool = False) -> Variable:
@@ -168,6 +169,26 @@ def stack(xs: Sequence[Variable], axis: int = 0) -> Variable:
 def stop_gradient(x: Variable) -> Variable:
     """The same values, cut off from how they were computed: no gradient flows back through."""
     return _on(x).stop_gradient(x)
+
+
+def grad(function: Callable[[Variable], Variable], x: Variable) -> Variable:
+    """The gradient at `x` of a function that returns a scalar, with the shape of `x`.
+
+    It is a variable like any other, so it can be differentiated in turn.
+    """
+
+    def scalar(point: Variable) -> Variable:
+        value = function(point)
+        if np.shape(value) != ():
+            raise ValueError(f"F.grad needs a function with a scalar value, not {np.shape(value)}.")
+        return value
+
+    if not callable(function):
+        raise ValueError(
+            "F.grad takes a function and a point, as in F.grad(lambda p: F.sum(p * p), x). It "
+            "was given a value in place of the function."
+        )
+    return _on(x).grad(scalar, x)
 
 
 def __getattr__(name: str) -> None:

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import cache
+from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
@@ -28,12 +29,25 @@ def _numpy_log_softmax(x: Variable, axis: int) -> np.ndarray:
     return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
 
 
+def _numpy_grad(function: Callable[[Variable], Variable], x: Variable) -> np.ndarray:
+    """NumPy has no gradients of its own, so this borrows the eager engine's."""
+    backend = _chainer() if find_spec("chainer") else _jax()
+    return to_numpy(backend.grad(function, np.asarray(x, np.float32)))
+
+
+def _affine(x: Variable, weights: Variable, biases: Variable) -> Variable:
+    return x @ weights + biases
+
+
 NUMPY = SimpleNamespace(
     **{name: getattr(np, name) for name in (*_SAME_NAME, "minimum", "maximum", "greater")},
     concat=np.concatenate,
     log_softmax=_numpy_log_softmax,
     index=lambda x, key: np.asarray(x)[key],
     stop_gradient=np.asarray,
+    relu=lambda x: np.maximum(x, 0.0),
+    affine=_affine,
+    grad=_numpy_grad,
 )
 
 
@@ -50,6 +64,9 @@ def _jax() -> SimpleNamespace:
         log_softmax=jax.nn.log_softmax,
         index=lambda x, key: jnp.asarray(x)[key],
         stop_gradient=jax.lax.stop_gradient,
+        relu=jax.nn.relu,
+        affine=_affine,
+        grad=lambda function, x: jax.grad(function)(jnp.asarray(x, float)),
     )
 
 
@@ -82,8 +99,21 @@ def _chainer() -> SimpleNamespace:
     def on_floats(function: Any) -> Any:
         return lambda x, **options: function(floats([x])[0], **options)
 
+    def grad(function: Callable[[Variable], Variable], x: Variable) -> Variable:
+        (x,) = floats([x])
+        # A new node, so that only the function's own argument counts, as on JAX.
+        point = C.identity(x) if x.requires_grad else chainer.Variable(x.array)
+        value = function(point)
+        if isinstance(value, chainer.Variable) and value.requires_grad:
+            (gradient,) = chainer.grad([value], [point], enable_double_backprop=True)
+            if gradient is not None:
+                return gradient
+        return chainer.as_variable(np.zeros_like(x.array))
+
     return SimpleNamespace(
-        **{n: on_floats(getattr(C, n)) for n in ("exp", "log", "sqrt", "tanh", "sum")},
+        **{n: on_floats(getattr(C, n)) for n in ("exp", "log", "sqrt", "tanh", "relu", "sum")},
+        affine=_affine,
+        grad=grad,
         max=largest,
         minimum=_picker(where, to_numpy, operator.le),
         maximum=_picker(where, to_numpy, operator.ge),

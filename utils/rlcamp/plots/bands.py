@@ -26,7 +26,7 @@ class Band(NamedTuple):
 
 def column(history: Sequence[Metrics], key: str) -> np.ndarray:
     """Return one metric over a run's iterations."""
-    if history and key not in history[-1]:
+    if history and not any(key in row for row in reversed(history)):
         raise unknown("metric", key, history[-1])
     return np.array([row.get(key, np.nan) for row in history], float)
 

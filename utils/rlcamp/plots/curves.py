@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
@@ -50,8 +51,9 @@ def plot_metrics(runs: Mapping[str, History], keys: Sequence[str]) -> Figure:
     for i, key in enumerate(keys):
         axes = figure.add_subplot(rows, columns, i + 1)
         for label, history in runs.items():
-            steps = column(history, "TotalNSamples")
-            axes.plot(steps, column(history, key), label=label, linewidth=1.5)
+            steps, values = column(history, "TotalNSamples"), column(history, key)
+            known = ~np.isnan(values)  # an evaluation is in only some of the rows
+            axes.plot(steps[known], values[known], label=label, linewidth=1.5)
         label_axes(axes, key)
         axes.set_ylabel(key)
     if len(runs) > 1:

@@ -1,13 +1,14 @@
 """Baselines: guesses at an observation's value. Each has `predict(observations)`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol, Self
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
 from rlcamp.engines import to_numpy
 from rlcamp.policies.networks import Params, init_mlp, mlp
+from rlcamp.policies.policy import QPolicy
 from rlcamp.shapes import Variable
 
 
@@ -60,6 +61,9 @@ class MLPBaseline:
 
     params: Params
     scale: float = 1.0
+    activation: str = field(default="tanh", init=False)
+
+    saved: ClassVar = ("params",)
 
     @classmethod
     def create(
@@ -68,9 +72,25 @@ class MLPBaseline:
         rng: np.random.Generator,
         hidden_sizes: Sequence[int] = (64, 64),
         scale: float = 1.0,
+        activation: str = "tanh",
     ) -> Self:
-        return cls(init_mlp([observation_size, *hidden_sizes, 1], 1 / scale, rng), scale)
+        baseline = cls(init_mlp([observation_size, *hidden_sizes, 1], 1 / scale, rng), scale)
+        baseline.activation = activation
+        return baseline
 
     def predict(self, observations: Variable, params: Params | None = None) -> Variable:
         """Run the network. Pass an engine's variables as `params` to get gradients."""
-        return self.scale * mlp(self.params if params is None else params, observations)[..., 0]
+        outputs = mlp(self.params if params is None else params, observations, self.activation)
+        return self.scale * outputs.reshape(outputs.shape[:-1])
+
+
+@dataclass(eq=False)
+class GreedyBaseline:
+    """The value of an observation's best action, as a Q network sees it."""
+
+    policy: QPolicy
+
+    saved: ClassVar = ()
+
+    def predict(self, observations: Variable) -> np.ndarray:
+        return to_numpy(self.policy.q_values(observations)).max(axis=-1)

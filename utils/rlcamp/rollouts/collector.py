@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rlcamp.envs import EnvSpec, make_batch
-from rlcamp.errors import NotFiniteError
+from rlcamp.envs import EnvSpec, Spaces, make_batch
+from rlcamp.errors import InputError, NotFiniteError
 from rlcamp.policies import Policy
 from rlcamp.rollouts.episodes import EpisodeStatistics
 from rlcamp.rollouts.experience import Experience
@@ -24,14 +24,17 @@ class Collector:
         num_envs: int = 1,
         seed: Seed = 0,
         env_config: Mapping[str, Any] | None = None,
+        first: Any = None,
     ) -> None:
         self._rng = np.random.default_rng(seed)
-        self.envs = make_batch(env, num_envs, self._rng, env_config)
+        self.envs = make_batch(env, num_envs, self._rng, env_config, first)
         self.spaces = self.envs.spaces
         self.episodes = EpisodeStatistics()
+        self.finished: list[tuple[float, int]] = []  # the last rollout's returns and lengths
 
     def collect(self, policy: Policy, steps: int, greedy: bool = False) -> Experience:
         """Take `steps` steps in every copy; with `greedy`, always the likeliest action."""
+        require_fit(policy, self.spaces)
         rows, outputs = [], []
         for _ in range(steps):
             observations = self.envs.observations
@@ -43,15 +46,15 @@ class Collector:
         columns: list[Any] = [np.array(column) for column in zip(*rows, strict=True)]
         columns.append(policy.family(*map(np.array, zip(*outputs, strict=True))))
         experience = Experience(*columns)
-        _require_finite(experience)
-        self.episodes.record(experience.rewards, experience.ended)
+        require_sound(experience)
+        self.finished = self.episodes.record(experience.rewards, experience.ended)
         return experience
 
     def close(self) -> None:
         self.envs.close()
 
 
-def _require_finite(experience: Experience) -> None:
+def require_sound(experience: Experience) -> None:
     """Name the earliest NaN: once one is in the loop, it spreads to all the others."""
     in_causal_order = [
         ("an observation from the environment", experience.observations),
@@ -88,15 +91,24 @@ def play_episodes(
     rng = np.random.default_rng(seed)
     returns, lengths = np.zeros(episodes), np.zeros(episodes, int)
     for first in range(0, episodes, 100):
-        group = slice(first, min(first + 100, episodes))
-        playing = np.ones(group.stop - first, bool)
-        with closing(Collector(env, len(playing), rng, env_config)) as collector:
-            for done in range(0, max_steps, 10):
-                experience = collector.collect(policy, min(10, max_steps - done), greedy)
-                for rewards, ended in zip(experience.rewards, experience.ended, strict=True):
-                    returns[group] += rewards * playing
-                    lengths[group] += playing
-                    playing &= ~ended
-                if not playing.any():
+        playing = np.arange(first, min(first + 100, episodes))
+        with closing(make_batch(env, len(playing), rng, env_config)) as envs:
+            require_fit(policy, envs.spaces)
+            for _ in range(max_steps):
+                distribution = policy.distribution(envs.observations)
+                step = envs.step(distribution.mode() if greedy else distribution.sample(rng))
+                returns[playing] += step.rewards
+                lengths[playing] += 1
+                if not np.isfinite(distribution[0].sum() + step.rewards.sum()):
+                    raise NotFiniteError("a reward or the policy's output is a NaN or an infinity")
+                if (ended := step.terminated | step.truncated).all():
                     break
+                if ended.any():
+                    playing = playing[~ended]
+                    envs.keep(~ended)
     return returns, lengths
+
+
+def require_fit(policy: Policy, spaces: Spaces, who: str = "The environment") -> None:
+    if hasattr(policy, "spaces") and policy.spaces.sizes != spaces.sizes:
+        raise InputError(f"{who} has {spaces}, but its policy was made for {policy.spaces}.")

@@ -40,6 +40,17 @@ class Experience(NamedTuple):
         """The same steps as N = T * B samples, in the order of `ravel()`."""
         return tree_map(lambda array: array.reshape(-1, *array.shape[2:]), self)
 
+    def repeated_to(self, steps: int) -> "Experience":
+        """A rollout of `steps` rows, in which the first ones come round again after the last.
+
+        The seam is marked as a time limit, so every estimate stays what it was. This spares JAX
+        from compiling again for a rollout of an unusual length.
+        """
+        rows = np.arange(steps) % len(self.rewards)
+        longer = tree_map(lambda array: array[rows], self)
+        longer.truncated[rows == len(self.rewards) - 1] = True
+        return longer
+
     def trajectories(self) -> list[Trajectory]:
         """Cut at every episode's end and at the rollout's, keeping every step."""
         steps, pieces = len(self.rewards), []

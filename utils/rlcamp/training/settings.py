@@ -1,10 +1,12 @@
 """A run's settings: validated once, then frozen."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NoReturn, Self
 
+from gymnasium import Space
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -15,8 +17,27 @@ from pydantic import (
 
 from rlcamp import engines
 from rlcamp.errors import InputError, unknown
+from rlcamp.trees import thawed
 
 MAX_ROLLOUT_SIZE = 10_000_000
+DEFAULT_POLICY = "default"
+
+
+class FrozenDict(dict[Any, Any]):
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("Settings are frozen. Make a new Trainer to change them.")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> Any:
+        return FrozenDict, (dict(self),)
+
+
+def _frozen_copy(table: dict[Any, Any]) -> FrozenDict:
+    return FrozenDict(
+        {k: _frozen_copy(x) if isinstance(x, dict) else thawed(x) for k, x in table.items()}
+    )
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -31,31 +52,49 @@ Whole = Annotated[int, Field(ge=0), _Number]
 Fraction = Annotated[float, Field(ge=0, le=1), _Number]
 Positive = Annotated[float, Field(gt=0), _Number]
 NonNegative = Annotated[float, Field(ge=0), _Number]
+Activation = Literal["tanh", "relu"]
+_Frozen = AfterValidator(_frozen_copy)
+_Id = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-class Settings(BaseModel):
-    """What every algorithm has. A lab's subclass adds its own, and may change the defaults."""
+class RunSettings(BaseModel):
+    """Where and how a run is carried out, as opposed to what it learns by."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
-    total_steps: Count = 200_000
-    num_envs: Count = 16
-    rollout_steps: Count = 16
-    discount: Fraction = 0.99
-    learning_rate: Positive = 1e-3
-    learning_rate_decay: Fraction = 0.95  # the share of the rate that is gone by total_steps
-    max_grad_norm: Positive | None = 0.5
-    hidden_sizes: tuple[Count, ...] = (64, 64)
-    policy_lag: Whole = 0  # the actors fall this many updates behind before they catch up
-    steps_per_iteration: Count = 2000  # `train()` makes updates until it has this many steps
-    env_config: dict[str, Any] = {}
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        arbitrary_types_allowed=True,
+        defer_build=True,
+    )
 
     seed: Whole = 0
     engine: Literal["jax", "chainer"] = "jax"
-    eval_episodes: Whole = 100
-    eval_max_episode_steps: Count = 10_000
     log_dir: Path | None = None
     tensorboard: bool = False
+    callbacks: tuple[Any, ...] = ()
+
+    policies: tuple[_Id, ...] = Field((DEFAULT_POLICY,), min_length=1)
+    policy_mapping_fn: Callable[[Any], str] | Annotated[dict[Any, str], _Frozen] | None = None
+    policies_to_train: tuple[_Id, ...] | None = None  # None: all
+    policy_map_capacity: Count = 100
+    observation_space: Space | None = None
+    action_space: Space | None = None
+
+    eval_episodes: Whole = 100
+    eval_max_episode_steps: Count = 10_000
+    explore: bool = False  # whether evaluation draws its actions, or takes the likeliest
+    evaluation_interval: Count | None = None
+    evaluation_duration: Count | None = None  # None: eval_episodes
+    evaluation_duration_unit: Literal["episodes", "timesteps"] = "episodes"
+    evaluation_config: Annotated[dict[str, Any], _Frozen] = FrozenDict()
+    evaluation_num_workers: Whole = 0
+    evaluation_parallel_to_training: bool = False
+    always_attach_evaluation_results: bool = False
+
+    num_workers: Whole = 0
+    ray_address: str | None = None
+    create_env_on_driver: bool = False
 
     @field_validator("engine", mode="before")
     @classmethod
@@ -64,42 +103,151 @@ class Settings(BaseModel):
             raise unknown("engine", str(name), engines.NAMES)
         return name
 
+    @field_validator("callbacks", mode="before")
     @classmethod
-    def parse(cls, values: Mapping[str, Any]) -> Self:
+    def _one_or_several(cls, callbacks: Any) -> Any:
+        return callbacks if isinstance(callbacks, (list, tuple)) else [callbacks] * bool(callbacks)
+
+    @field_validator("policies", "policies_to_train", mode="before")
+    @classmethod
+    def _in_a_fixed_order(cls, ids: Any) -> Any:
+        return sorted(ids) if isinstance(ids, (set, frozenset)) else ids
+
+
+class Settings(RunSettings):
+    """What every algorithm has. A lab's subclass adds its own, and may change the defaults."""
+
+    tuned_as: ClassVar[str | None] = None  # its section of defaults.toml
+    # A checkpoint fits only a trainer that agrees with it on these.
+    structural: ClassVar[tuple[str, ...]] = (
+        *("hidden_sizes", "activation", "normalize_observations", "normalize_rewards"),
+        *("value_scale", "baseline", "buffer_size"),
+    )
+
+    total_steps: Count = 200_000
+    num_envs: Count = 16
+    rollout_steps: Count = 16
+    discount: Fraction = 0.99
+    learning_rate: Positive = 1e-3
+    learning_rate_decay: Fraction = 0.95  # the share of the rate that is gone by total_steps
+    max_grad_norm: Positive | None = 0.5
+    hidden_sizes: tuple[Count, ...] = Field((64, 64), max_length=32)
+    activation: Activation = "tanh"
+    normalize_observations: bool = False
+    normalize_rewards: bool = False
+    policy_lag: Whole = 0  # the actors fall this many updates behind before they catch up
+    asynchronous: bool = False  # with workers: learn from each one's rollout as it arrives
+    steps_per_iteration: Count = 2000  # `train()` makes updates until it has this many steps
+    env_config: Annotated[dict[str, Any], _Frozen] = FrozenDict()
+
+    @classmethod
+    def parse(cls, values: "Mapping[str, Any] | Settings") -> Self:
         """Validate `values`, raising an `InputError` that names each one at fault."""
+        values = dict(values)
         for name in values:
             if name not in cls.model_fields:
-                raise unknown("setting", name, cls.model_fields)
+                raise unknown("setting", str(name), cls.model_fields)
         try:
             settings = cls.model_validate(values)
         except ValidationError as error:
-            faults = [
-                f"{'.'.join(map(str, fault['loc']))} cannot be {fault['input']!r}. "
+            faults = {
+                fault["loc"][0]: f"{'.'.join(map(str, fault['loc'][:2])).removesuffix('.callable')}"
+                f" cannot be {fault['input']!r}. "
                 + fault["msg"].removeprefix("Value error, ").rstrip(".")
-                for fault in error.errors()
-            ]
-            raise InputError("\n".join(f"The setting {fault}." for fault in faults)) from None
-        settings._check_together()
+                for fault in reversed(error.errors())
+            }
+            lines = [f"The setting {fault}." for fault in reversed(faults.values())]
+            raise InputError("\n".join(lines)) from None
+        settings.check_together()
         return settings
 
-    def _check_together(self) -> None:
+    def check_together(self) -> None:
+        """Raise an `InputError` if the settings do not go together. A subclass may add to this."""
         for name, size, limit in (
             ("num_envs", self.num_envs, 65_536),
             ("num_envs * rollout_steps", self.num_envs * self.rollout_steps, MAX_ROLLOUT_SIZE),
             ("the sum of hidden_sizes", sum(self.hidden_sizes), 16_384),
             ("eval_episodes", self.eval_episodes, 1_000_000),
+            ("evaluation_duration", self.evaluation_duration or 0, 10_000_000),
+            ("the number of workers", self.num_workers + self.evaluation_num_workers, 1024),
         ):
             if size > limit:
                 raise InputError(f"{name} is {size:,}, and the limit is {limit:,}.")
-        if self.total_steps < self.num_envs:
-            raise InputError(
-                f"total_steps ({self.total_steps}) is too few for even one step in each of "
-                f"the num_envs ({self.num_envs}) environments."
-            )
-        if self.tensorboard and self.log_dir is None:
-            raise InputError("tensorboard=True needs a log_dir to write to.")
+        for name in set(self.policies_to_train or ()) - set(self.policies):
+            raise InputError(f"policies_to_train: {unknown('policy', name, self.policies)}")
+        for wrong, text in self._contradictions():
+            if wrong:
+                raise InputError(text)
+        if self.evaluation_config:
+            self.for_evaluation()
+
+    def for_evaluation(self) -> Self:
+        """These settings with `evaluation_config` laid over them; `env_config` is merged."""
+        changes = {name: x for name, x in self.evaluation_config.items() if name != "env"}
+        if isinstance(changes.get("env_config"), dict) and "env" not in self.evaluation_config:
+            changes["env_config"] = {**self.env_config, **changes["env_config"]}
+        elif "env" in self.evaluation_config:
+            changes.setdefault("env_config", {})
+        try:
+            return self.parse(dict(self) | changes | {"evaluation_config": {}})
+        except InputError as error:
+            raise InputError(f"In evaluation_config: {error}") from None
+
+    def as_data(self) -> dict[str, Any]:
+        """The settings that are plain data. Functions, spaces and other objects are left out."""
+        plain = {name for name, value in self if is_plain(value) or name == "log_dir"}
+        return self.model_dump(mode="json", include=plain, warnings=False)
 
     def recipe(self) -> dict[str, Any]:
         """The settings that decide what a learning curve should look like."""
-        aside = {"seed", "engine", "eval_episodes", "eval_max_episode_steps", "tensorboard"}
-        return self.model_dump(mode="json", exclude=aside | {"log_dir"}, fallback=repr)
+        aside = set(RunSettings.model_fields)
+        return self.model_dump(mode="json", exclude=aside, fallback=repr)
+
+    def _contradictions(self) -> list[tuple[Any, str]]:
+        lasts = self.evaluation_duration
+        return [
+            (
+                self.total_steps < self.num_envs,
+                f"total_steps ({self.total_steps}) is too few for even one step in each of "
+                f"the num_envs ({self.num_envs}) environments.",
+            ),
+            (
+                self.tensorboard and not self.log_dir,
+                "tensorboard=True needs a log_dir to write to.",
+            ),
+            (len(set(self.policies)) < len(self.policies), "policies names one policy twice."),
+            (
+                (self.observation_space is None) != (self.action_space is None),
+                "Give both observation_space and action_space, or neither.",
+            ),
+            (
+                self.num_envs < self.num_workers and not self.asynchronous,
+                f"The workers share out the environments, so num_envs ({self.num_envs}) has to be "
+                f"at least num_workers ({self.num_workers}).",
+            ),
+            (
+                self.evaluation_parallel_to_training and not self.evaluation_num_workers,
+                "evaluation_parallel_to_training needs evaluation_num_workers=1 or more.",
+            ),
+            (
+                self.evaluation_duration_unit == "timesteps" and not lasts,
+                "evaluation_duration_unit='timesteps' needs an evaluation_duration.",
+            ),
+            (
+                self.evaluation_interval and not (lasts or self.eval_episodes),
+                "evaluation_interval has nothing to evaluate with eval_episodes=0.",
+            ),
+            (
+                self.ray_address and not (self.num_workers or self.evaluation_num_workers),
+                "ray_address needs num_workers=1 or more: there would be nothing to run there.",
+            ),
+        ]
+
+
+def is_plain(value: Any) -> bool:
+    """Tell whether JSON can hold `value`."""
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and is_plain(item) for key, item in value.items())
+    if isinstance(value, (list, tuple)):
+        return all(map(is_plain, value))
+    return value is None or isinstance(value, (str, int, float))

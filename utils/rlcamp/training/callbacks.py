@@ -1,0 +1,51 @@
+"""Your own code, called as training goes."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from rlcamp.errors import InputError, unknown
+from rlcamp.rollouts import Episode
+
+if TYPE_CHECKING:
+    from rlcamp.training.trainer import Trainer
+
+
+class Callbacks:
+    """Override any of these, keeping the arguments' names. All run in the trainer's process."""
+
+    def on_episode_end(self, trainer: "Trainer", episode: Episode) -> None:
+        """After each training episode, once its rollout has been learned from."""
+
+    def on_evaluate_start(self, trainer: "Trainer") -> None:
+        """Before each evaluation."""
+
+    def on_evaluate_end(
+        self, trainer: "Trainer", evaluation: dict[str, Any], episodes: list[Episode]
+    ) -> None:
+        """After each evaluation. Whatever is added to `evaluation` is reported with it."""
+
+    def on_train_result(self, trainer: "Trainer", result: dict[str, Any]) -> None:
+        """After each iteration. Numbers that are added to `result` are logged too."""
+
+
+EVENTS = [name for name in vars(Callbacks) if name.startswith("on_")]
+
+
+class Listeners:
+    """Calls each event on the callbacks that have it. A class stands for a new object of it."""
+
+    def __init__(self, callbacks: Iterable[Any]) -> None:
+        self._methods: dict[str, list[Any]] = {event: [] for event in EVENTS}
+        for callback in callbacks:
+            callback = callback() if isinstance(callback, type) else callback
+            events = [name for name in dir(callback) if name.startswith("on_")]
+            if not events:
+                raise InputError(f"The callback {callback!r} has none of: {', '.join(EVENTS)}.")
+            for event in events:
+                if event not in EVENTS:
+                    raise unknown("callback method", event, EVENTS)
+                self._methods[event].append(getattr(callback, event))
+
+    def tell(self, event: str, **arguments: Any) -> None:
+        for method in self._methods[event]:
+            method(**arguments)

@@ -1,0 +1,78 @@
+"""Where settings come from: tuned defaults, then a TOML file, then keyword arguments."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rlcamp.envs import EnvSpec
+from rlcamp.errors import InputError
+from rlcamp.training.settings import Settings
+
+MAX_FILE_BYTES = 100_000
+MAX_NESTING = 20
+
+Config = str | os.PathLike[str] | Mapping[str, Any] | Settings
+
+
+def configure(
+    kind: type[Settings], env: EnvSpec | None, config: Config | None, changes: Mapping[str, Any]
+) -> tuple[EnvSpec, Any]:
+    """Return the environment and the validated settings. No argument is changed."""
+    values = {**read_config(config), **changes}
+    written = values.pop("env", None)
+    env = written if env is None else env
+    if env is None:
+        raise InputError("Name an environment, as in Trainer(PPO(), env='CartPole-v1').")
+    return env, kind.parse(tuned_defaults(kind, env) | values)
+
+
+def tuned_defaults(kind: type[Settings], env: EnvSpec) -> dict[str, Any]:
+    """What defaults.toml holds for this algorithm and environment, if anything."""
+    return dict(_tuned().get(kind.tuned_as, {}).get(env, {})) if isinstance(env, str) else {}
+
+
+@cache
+def _tuned() -> dict[Any, Any]:
+    return tomllib.loads(Path(__file__).with_name("defaults.toml").read_text(encoding="utf-8"))
+
+
+def setting_name(typed: str) -> str:
+    return typed.strip().lower().replace("-", "_")
+
+
+def read_config(config: Config | None) -> dict[str, Any]:
+    if not isinstance(config, (str, os.PathLike)):
+        return dict(config or {})
+    values: dict[str, Any] = {}
+    for typed, value in _read_toml(Path(config)).items():
+        if (name := setting_name(typed)) in values:
+            raise InputError(f"{config} sets {name} twice.")
+        # TOML has no null.
+        values[name] = None if isinstance(value, str) and value.lower() == "none" else value
+    return values
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if _depth(table) > MAX_NESTING:
+            raise RecursionError
+    except RecursionError:
+        raise InputError(f"{path} is nested more than {MAX_NESTING} levels deep.") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"The settings in {path} cannot be read as TOML: {reason}.") from error
+    return table
+
+
+def _depth(value: Any) -> int:
+    if not isinstance(value, (dict, list)):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
