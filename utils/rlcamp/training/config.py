@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +29,13 @@ def configure(
 
 
 def tuned_defaults(kind: type[Settings], env: EnvSpec) -> dict[str, Any]:
-    """What defaults.toml holds for this algorithm and environment, if anything."""
-    return dict(_tuned().get(kind.tuned_as, {}).get(env, {})) if isinstance(env, str) else {}
+    """The settings tuned for this algorithm on this environment, if there are any.
 
-
-@cache
-def _tuned() -> dict[Any, Any]:
-    return tomllib.loads(Path(__file__).with_name("defaults.toml").read_text(encoding="utf-8"))
+    defaults/ has a file for each algorithm, with a table for each environment. After a change
+    there, run benchmarks/learning.py and benchmarks/reference_bands.py.
+    """
+    path = Path(__file__).parent / "defaults" / f"{kind.tuned_as}.toml"
+    return _read_toml(path).get(env, {}) if isinstance(env, str) and path.is_file() else {}
 
 
 def setting_name(typed: str) -> str:

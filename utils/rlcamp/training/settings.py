@@ -117,7 +117,7 @@ class RunSettings(BaseModel):
 class Settings(RunSettings):
     """What every algorithm has. A lab's subclass adds its own, and may change the defaults."""
 
-    tuned_as: ClassVar[str | None] = None  # its section of defaults.toml
+    tuned_as: ClassVar[str | None] = None  # its file in defaults/
     # A checkpoint fits only a trainer that agrees with it on these.
     structural: ClassVar[tuple[str, ...]] = (
         *("hidden_sizes", "activation", "normalize_observations", "normalize_rewards"),
