@@ -13,16 +13,32 @@ from rlcamp import Trainer
 from rlcamp.course.folder import Course
 from rlcamp.logs import Metrics
 
-ENV = "CartPole-v1"
 HEAVY_LAG = 250
+CARTPOLE, ACROBOT, PENDULUM, LANDER = "CartPole-v1", "Acrobot-v1", "Pendulum-v1", "LunarLander-v3"
+SOLVED = {CARTPOLE: 475, ACROBOT: -100, PENDULUM: -200, LANDER: 200}
 
-# name -> (lab, settings)
-RUNS: dict[str, tuple[str, dict[str, Any]]] = {
-    "pg-cartpole": ("pg", {}),
-    "a2c-cartpole": ("a2c", {}),
-    "impala-cartpole": ("impala", {}),
-    "impala-cartpole-lag": ("impala", {"policy_lag": HEAVY_LAG}),
-    "impala-cartpole-lag-uncorrected": ("impala", {"policy_lag": HEAVY_LAG, "vtrace": False}),
+_TASKS = {
+    "pg": [CARTPOLE, ACROBOT, PENDULUM],
+    "a2c": [CARTPOLE, ACROBOT, PENDULUM],
+    "impala": [CARTPOLE, ACROBOT, PENDULUM],
+    "trpo": [CARTPOLE, ACROBOT, PENDULUM],
+    "ppo": [CARTPOLE, ACROBOT, PENDULUM, LANDER],
+    "dqn": [CARTPOLE, ACROBOT],
+}
+
+# name -> (lab, environment, settings)
+RUNS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    **{
+        f"{lab}-{env.partition('-')[0].lower()}": (lab, env, {})
+        for lab, envs in _TASKS.items()
+        for env in envs
+    },
+    "impala-cartpole-lag": ("impala", CARTPOLE, {"policy_lag": HEAVY_LAG}),
+    "impala-cartpole-lag-uncorrected": (
+        "impala",
+        CARTPOLE,
+        {"policy_lag": HEAVY_LAG, "vtrace": False},
+    ),
 }
 
 
@@ -32,9 +48,9 @@ class Run(NamedTuple):
     recipe: dict[str, Any]
 
 
-def train(lab: str, settings: dict[str, Any], seed: int) -> Run:
+def train(lab: str, env: str, settings: dict[str, Any], seed: int) -> Run:
     module = Course(Path(__file__).parents[1]).load(f"solutions.{lab}")
-    with Trainer(getattr(module, lab.upper())(), ENV, seed=seed, **settings) as trainer:
+    with Trainer(getattr(module, lab.upper())(), env, seed=seed, **settings) as trainer:
         history = trainer.run(show=False)
         score = trainer.evaluate()["evaluation"]["episode_reward_mean"]
         return Run(history, score, trainer.recipe())
@@ -42,9 +58,9 @@ def train(lab: str, settings: dict[str, Any], seed: int) -> Run:
 
 def train_seeds(name: str, seeds: Iterable[int], **changes: Any) -> list[Run]:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    lab, settings = RUNS[name]
+    lab, env, settings = RUNS[name]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        return list(pool.map(partial(train, lab, settings | changes), seeds))
+        return list(pool.map(partial(train, lab, env, settings | changes), seeds))
 
 
 def chosen_runs() -> list[str]:
