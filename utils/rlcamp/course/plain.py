@@ -20,6 +20,7 @@ INPUT_TYPES = {
     **dict.fromkeys(["Categorical", "Gaussian"], "rlcamp.policies"),
     "Trajectory": "rlcamp.rollouts",
     **dict.fromkeys(["Hills", "ScriptedGame"], "rlcamp.course.props"),
+    **dict.fromkeys(["Bowl", "MatrixProduct", "Hillside"], "rlcamp.course.props_trpo"),
 }
 
 
