@@ -35,6 +35,8 @@ def sample_replay(storage: dict[str, Array], size: int, draws: Array) -> dict[st
     size:    only this many rows, the first ones, have been filled
     draws:   [N], random numbers in [0, 1). Cut that interval into `size` equal parts, one for
              each row in order; a draw picks the row whose part it falls in.
+
+    Each array of the result starts [N], in the order of the draws.
     """
     # BEGIN SOLUTION
     rows = (draws * size).astype(int)
@@ -48,7 +50,7 @@ def q_targets(
     """Return the original DQN's target for each of N transitions, [N].
 
     rewards:       [N]
-    discounts:     [N], from `replay_discounts`: gamma is in them already
+    discounts:     [N], each transition's own: gamma is in it already, and it is 0 if terminated
     next_q_online: [N, A], the action values of the next observation, from the network that learns
     next_q_target: [N, A], the same from the target network
 
@@ -56,6 +58,16 @@ def q_targets(
     """
     # BEGIN SOLUTION
     return rewards + discounts * next_q_target.max(axis=1)
+    # END SOLUTION
+
+
+def update_target(target: Params, online: Params, rate: float) -> Params:
+    """Return new target parameters, each moved the share `rate` of the way to the online one.
+
+    Both are dicts of arrays with the same keys, in any order. Leave them as they are.
+    """
+    # BEGIN SOLUTION
+    return {name: (1 - rate) * array + rate * online[name] for name, array in target.items()}
     # END SOLUTION
 
 
@@ -72,23 +84,13 @@ def huber_loss(predictions: Variable, targets: Variable, threshold: float) -> Va
     # END SOLUTION
 
 
-def update_target(target: Params, online: Params, rate: float) -> Params:
-    """Return new target parameters, each moved the share `rate` of the way to the online one.
-
-    Both are dicts of arrays with the same keys. Leave them as they are.
-    """
-    # BEGIN SOLUTION
-    return {name: (1 - rate) * array + rate * online[name] for name, array in target.items()}
-    # END SOLUTION
-
-
 def double_q_targets(
     rewards: Array, discounts: Array, next_q_online: Array, next_q_target: Array
 ) -> Array:
     """Return double DQN's target for each of N transitions, [N].
 
-    The arguments are those of `q_targets`. One network chooses the next action, the first of
-    equal ones, and the other says what it is worth.
+    The arguments are those of `q_targets`. One network chooses the next action (of equal
+    ones, any), and the other says what it is worth.
     """
     # BEGIN SOLUTION
     chosen = next_q_online.argmax(axis=1)
