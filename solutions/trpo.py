@@ -30,8 +30,8 @@ def surrogate_objective(
     old_log_probs: [N], under the policy that took them
     advantages:    [N], to be used as they come
 
-    It is a mean over the N steps. The last two arguments are recorded data: training never asks
-    for their gradients, and only the one for `log_probs` is checked.
+    It is a mean over the N steps. Log-probabilities may be in the minus hundreds. The last two
+    arguments are recorded data, so only the gradient for `log_probs` is checked.
     """
     # BEGIN SOLUTION
     return F.mean(F.exp(log_probs - old_log_probs) * advantages)
@@ -48,7 +48,8 @@ def fisher_vector_product(
     vector:  [P]
     damping: added to each entry of the matrix's diagonal
 
-    `F.grad(function, x)` gives a gradient that can itself be differentiated.
+    The arrays are variables, so use `F`. `F.grad(function, x)` gives a gradient that can itself be
+    differentiated. The result is to be exact, and not a finite difference.
     """
     # BEGIN SOLUTION
     curvature = F.grad(lambda point: F.sum(F.grad(mean_kl, point) * vector), params)
@@ -82,9 +83,10 @@ def conjugate_gradient(product: Callable[[Array], Array], target: Array, iterati
 def trust_region_step(direction: Array, product: Callable[[Array], Array], max_kl: float) -> Array:
     """Return `direction` [P], scaled so that the quadratic model of its KL equals `max_kl`.
 
-    product: multiplies a vector [P] by the Fisher matrix
+    direction: [P], to be left as it is
+    product:   multiplies a vector [P] by the Fisher matrix
 
-    A direction of all zeros gives a step of all zeros. Plain NumPy.
+    A short direction is stretched. One of all zeros gives a step of all zeros. Plain NumPy.
     """
     # BEGIN SOLUTION
     curvature = direction @ product(direction)
@@ -104,11 +106,11 @@ def line_search(
 
     measure: `measure(candidate)` returns (gain, kl), both relative to `params`
     params:  [P], to be left as it is
-    step:    [P]
+    step:    [P], likewise
 
-    Try the whole step, then `shrink` times that, and so on: `tries` candidates in all. Take the
-    first whose gain is above 0 and whose KL is at most `max_kl`; a NaN is neither. If there is
-    none, the policy stays where it was.
+    Try the whole step from `params`, then `shrink` times that, and so on: `tries` candidates in
+    all. Take the first whose gain is above 0 and whose KL is at most `max_kl`; a NaN is neither.
+    If there is none, the policy stays where it was.
     """
     # BEGIN SOLUTION
     for attempt in range(tries):
@@ -163,18 +165,22 @@ class TRPO:
         max_kl = settings.max_kl * (1 - settings.max_kl_decay * agent.progress)
         old = agent.policy.distribution(steps.observations)
         behaviour = np.asarray(log_prob(steps.distributions, steps.actions))
-        batch = steps.observations, steps.actions, behaviour, np.asarray(advantages)
-        before = surrogate_objective(np.asarray(log_prob(old, steps.actions)), *batch[2:])
+        advantages = np.asarray(advantages)
         some = steps.observations[agent.rng.permutation(len(behaviour))[:: settings.fisher_stride]]
 
         def product(vector: Array) -> Array:
             return agent.run(self.fisher_product, start, np.asarray(vector), some)
 
+        def surrogate(distribution: Distribution) -> float:
+            log_probs = np.asarray(log_prob(distribution, steps.actions))
+            return float(surrogate_objective(log_probs, behaviour, advantages))
+
         def measure(candidate: Array) -> tuple[float, float]:
             new = self.at(agent, np.asarray(candidate, np.float32), steps.observations)
-            after = surrogate_objective(np.asarray(log_prob(new, steps.actions)), *batch[2:])
-            return float(after) - float(before), float(np.mean(kl(old, new)))
+            return surrogate(new) - before, float(np.mean(kl(old, new)))
 
+        before = surrogate(old)
+        batch = steps.observations, steps.actions, behaviour, advantages
         gradient = agent.run(self.gradient, start, *batch)
         direction = np.asarray(conjugate_gradient(product, gradient, settings.cg_iterations))
         step = np.asarray(trust_region_step(direction, product, max_kl))
@@ -183,8 +189,8 @@ class TRPO:
         require_finite(gradient=gradient, direction=direction, step=step, parameters=end)
         gain, divergence = measure(end)
         overwrite(agent.policy.params, end)
-        share = np.linalg.norm(end - start) / (np.linalg.norm(step) + 1e-12)
-        return {"SurrogateGain": gain, "KL": divergence, "StepFraction": float(share)}
+        share = float(np.linalg.norm(end - start) / (np.linalg.norm(step) + 1e-12))
+        return {"SurrogateGain": gain, "KL": divergence, "MaxKL": max_kl, "StepFraction": share}
 
     def at(self, agent: Agent, flat: Variable, observations: Variable) -> Distribution:
         """What the policy would do if its parameters were `flat`."""
