@@ -1,5 +1,7 @@
 """Lesson 09: proximal policy optimisation (Schulman et al., 2017)."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 import rlcamp.functions as F
@@ -30,7 +32,7 @@ def clipped_surrogate_loss(
     log_probs:     [N], of the actions taken, under the policy being trained
     old_log_probs: [N], under the policy that took them
     advantages:    [N], to be used as they come
-    clip_range:    epsilon. It shrinks as training goes on, so it may be a variable too.
+    clip_range:    epsilon, a plain number between 0 and 1
 
     The old log-probabilities and the advantages are recorded data: training never asks for their
     gradients, and only the one for `log_probs` is checked.
@@ -45,7 +47,8 @@ def clipped_surrogate_loss(
 def approximate_kl(log_probs: Variable, old_log_probs: Variable) -> Variable:
     """Return an estimate of KL(old || new), a scalar, from N actions that the old policy drew.
 
-    Both arguments are [N]. Use the unbiased estimator whose every term is at least 0.
+    Both arguments are [N] variables. Use the lesson's unbiased estimator whose every term is at
+    least 0. The result is only logged, so its gradient is not checked.
     """
     # BEGIN SOLUTION
     log_ratios = log_probs - old_log_probs
@@ -56,7 +59,8 @@ def approximate_kl(log_probs: Variable, old_log_probs: Variable) -> Variable:
 def clip_fraction(log_probs: Variable, old_log_probs: Variable, clip_range: float) -> Variable:
     """Return the share of the N steps whose ratio is outside the clip range, on either side.
 
-    The arguments are those of `clipped_surrogate_loss`. The result is a scalar from 0 to 1.
+    The arguments are those of `clipped_surrogate_loss`, variables included. The result is a scalar
+    from 0 to 1. A ratio exactly on an edge may count either way.
     """
     # BEGIN SOLUTION
     outside = F.greater(F.abs(F.exp(log_probs - old_log_probs) - 1), clip_range)
@@ -71,7 +75,8 @@ def minibatch_indices(shuffles: Array, minibatch_size: int) -> Array:
     minibatch_size: at most N
 
     Go through the epochs in order, and cut each from its start into minibatches. What is left at
-    an epoch's end, too little for a whole minibatch, is dropped.
+    an epoch's end, too little for a whole minibatch, is dropped. K counts the minibatches of all
+    the epochs together.
     """
     # BEGIN SOLUTION
     used = shuffles.shape[1] // minibatch_size * minibatch_size
@@ -96,6 +101,12 @@ class PPOSettings(ActorCriticSettings):
     clip_range: Positive = 0.2
     clip_range_decay: Fraction = 0.0  # the share of clip_range that is gone by total_steps
 
+    @property
+    def clip_ranges(self) -> list[float]:
+        """The clip range in each of the run's equal stages: ten if it decays, or else one."""
+        stages = 10 if self.clip_range_decay else 1
+        return [self.clip_range * (1 - self.clip_range_decay * i / stages) for i in range(stages)]
+
 
 class PPO:
     """Given: several epochs of small steps on each rollout, held near it by the clip."""
@@ -115,13 +126,14 @@ class PPO:
     ) -> Metrics:
         settings, steps, count = agent.settings, experience.flat(), experience.rewards.size
         shuffles = np.array([agent.rng.permutation(count) for _ in range(settings.epochs)])
+        stages = len(settings.clip_ranges)
         return agent.minimize_each(
             minibatch_indices(shuffles, min(settings.minibatch_size, count)),
             observations=steps.observations,
             actions=steps.actions,
             old_log_probs=log_prob(steps.distributions, steps.actions),
             advantages=np.ravel(normalize_advantages(advantages)),
-            clip_range=settings.clip_range * (1 - settings.clip_range_decay * agent.progress),
+            stage=min(int(agent.progress * stages), stages - 1),
             **for_critic,
         )
 
@@ -129,12 +141,17 @@ class PPO:
         self, agent: Agent, params: dict[str, Params], batch: dict[str, Variable]
     ) -> tuple[Variable, dict[str, Variable]]:
         log_probs, entropies, values = network_outputs(agent, params, batch)
-        old, clip_range = batch["old_log_probs"], batch["clip_range"]
-        critic_loss = value_loss(values, batch["targets"])
-        loss = clipped_surrogate_loss(log_probs, old, batch["advantages"], clip_range)
+        old, critic_loss = batch["old_log_probs"], value_loss(values, batch["targets"])
+
+        def with_clip_range(function: Callable[..., Variable], *arguments: Variable) -> Variable:
+            # JAX fixes a plain number when it compiles. So it gets every stage, and picks one.
+            results = [function(*arguments, each) for each in agent.settings.clip_ranges]
+            return F.stack(results)[batch["stage"]]
+
+        loss = with_clip_range(clipped_surrogate_loss, log_probs, old, batch["advantages"])
         loss = loss + agent.settings.value_coef * critic_loss
         return add_entropy_bonus(loss, entropies, agent.settings.entropy_coef), {
             "ValueLoss": critic_loss,
             "ApproxKL": approximate_kl(log_probs, old),
-            "ClipFraction": clip_fraction(log_probs, old, clip_range),
+            "ClipFraction": with_clip_range(clip_fraction, log_probs, old),
         }
