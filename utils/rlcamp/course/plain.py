@@ -19,6 +19,7 @@ INPUT_TYPES = {
     **dict.fromkeys(["Policy", "LinearBaseline", "MLPBaseline"], "rlcamp.policies"),
     **dict.fromkeys(["Categorical", "Gaussian"], "rlcamp.policies"),
     "Trajectory": "rlcamp.rollouts",
+    "Moments": "rlcamp.course.props_rnd",
     **dict.fromkeys(["Hills", "ScriptedGame"], "rlcamp.course.props"),
     **dict.fromkeys(["Bowl", "MatrixProduct", "Hillside"], "rlcamp.course.props_trpo"),
 }
