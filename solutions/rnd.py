@@ -1,6 +1,5 @@
 """Lesson 11: exploration by random network distillation (Burda et al., 2019)."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +8,14 @@ from gymnasium import Space
 
 import rlcamp.functions as F
 from rlcamp import engines, log_baseline_statistics
-from rlcamp.errors import InputError
 from rlcamp.logs import Metrics
 from rlcamp.policies import MLPBaseline, Params, init_mlp, mlp
-from rlcamp.rollouts import Experience, Features, RunningMoments, reached_observations
-from rlcamp.rollouts.features import Preprocessor
+from rlcamp.rollouts import Experience, Features, RunningMoments, rewards_of, with_rewards
+from rlcamp.rollouts.features import Preprocessing
+from rlcamp.rollouts.normalizers import REWARD_LIMIT
 from rlcamp.shapes import Array, PerEnv, Rollout, Variable
 from rlcamp.training import Agent, Count, Fraction, NonNegative, Positive
+from rlcamp.training.arguments import Seed, Sizes, validated
 
 from .a2c import make_critic, value_loss, values_and_targets
 from .gae import td_lambda_returns
@@ -103,51 +103,57 @@ class RandomNetworkDistillation:
     """Given: adds a bonus for novelty to the rewards of any rollout.
 
     preprocessing:    for a Dict space, a function for any of its keys; see `Features`
-    update_frequency: the predictor learns on every call whose number is a multiple of this
+    discount:         of the running returns, whose spread is the bonus's unit
     bonus_coef:       the bonus's weight beside the environment's reward
+    observation_clip: in standard deviations
+    update_frequency: the predictor takes a step on every call whose number is a multiple of this
     """
 
     saved = ("target", "predictor", "optimizer", "inputs", "returns", "carried", "calls")
 
+    @validated
     def __init__(
         self,
         observation_space: Space,
-        preprocessing: Mapping[str, Preprocessor] | Preprocessor | None = None,
-        hidden_sizes: Sequence[int] = (64,),
-        output_size: int = 32,
-        learning_rate: float = 1e-3,
-        discount: float = 0.99,
-        bonus_coef: float = 1.0,
-        observation_clip: float = 5.0,
-        seed: int | np.random.Generator = 0,
+        preprocessing: Preprocessing = None,
+        hidden_sizes: Sizes = (64,),
+        output_size: Count = 32,
+        learning_rate: Positive = 1e-3,
+        discount: Fraction = 0.99,
+        bonus_coef: NonNegative = 1.0,
+        observation_clip: Positive = 5.0,
+        seed: Seed = 0,
         engine: str | engines.Engine = "jax",
-        update_frequency: int = 1,
+        update_frequency: Count = 1,
     ) -> None:
-        if update_frequency < 1 or update_frequency % 1:
-            raise InputError(f"update_frequency is a whole number from 1, not {update_frequency}.")
         self.features = Features(observation_space, preprocessing)
         self.learning_rate, self.discount, self.bonus_coef = learning_rate, discount, bonus_coef
         self.observation_clip, self.update_frequency = observation_clip, update_frequency
         rng, sizes = np.random.default_rng(seed), [self.features.size, *hidden_sizes, output_size]
         self.target, self.predictor = init_mlp(sizes, 1, rng), init_mlp(sizes, 1, rng)
-        engine = engines.get(engine) if isinstance(engine, str) else engine
+        # Without biases, both networks would answer 0 to the mean observation from the start.
+        self.target["b0"] += rng.normal(0, 0.1, sizes[1])
+        engine = engine if isinstance(engine, engines.Engine) else engines.get(engine)
         self.optimizer = engine.optimizer(self.loss, self.predictor, key=("rnd", *sizes))
         self.inputs, self.returns = RunningMoments((self.features.size,)), RunningMoments()
         self.carried: Any = None
         self.calls = 0
 
     def train(self, experience: Any) -> Any:
-        """Return `experience`, a named tuple, with the bonus added to its rewards [T] or [T, B]."""
-        rewards = experience.rewards + self.bonus_coef * self.bonuses(experience)
-        return experience._replace(rewards=rewards)
+        """Return `experience` with the bonus added to its rewards. The argument is not changed.
+
+        It is an `Experience`, a `Trajectory`, a list of those, or any named tuple, dataclass or
+        dict with `observations` and `rewards`, [T] or [T, B].
+        """
+        rewards = rewards_of(experience) + self.bonus_coef * self.bonuses(experience)
+        return with_rewards(experience, rewards)
 
     def bonuses(self, experience: Any) -> Array:
         """Return the scaled bonus of each step, and then learn from them if it is time to."""
-        shape = np.shape(experience.rewards)
-        rows = self.features(reached_observations(experience), int(np.prod(shape)))
+        shape, rows = rewards_of(experience).shape, self.features.reached(experience)
         self.inputs.add(rows)
         inputs, targets, errors = self.compare(rows)
-        errors = errors.reshape(shape[0], -1)
+        errors = errors.reshape(*shape[:1] or [1], -1)  # [T, B], even for a single step
         if np.shape(self.carried) != errors.shape[1:]:
             self.carried = np.zeros(errors.shape[1:])
         returns = np.asarray(running_returns(errors, self.carried, self.discount))
@@ -155,13 +161,14 @@ class RandomNetworkDistillation:
         if self.calls % self.update_frequency == 0:
             self.optimizer.step({"inputs": inputs, "targets": targets}, self.learning_rate)
         scaled = np.reshape(scale_bonuses(errors, returns, self.returns), shape)
-        return np.minimum(scaled, 10.0)  # a first rollout may have no spread to speak of
+        return np.minimum(scaled, REWARD_LIMIT)  # a first rollout may have no spread to speak of
 
-    def novelty(self, observations: Any, count: int) -> Array:
-        """Return the unscaled bonus of `count` observations. Nothing is learned."""
-        return self.compare(self.features(observations, count))[2]
+    def novelty(self, observations: Any) -> Array:
+        """Return the unscaled bonus of N observations, [N]. Nothing is learned."""
+        return self.compare(self.features(observations))[2]
 
     def compare(self, rows: Array) -> tuple[Array, Array, Array]:
+        """Return the normalised rows, the target's outputs for them, and the predictor's errors."""
         inputs = (rows - self.inputs.mean.astype(np.float32)) / self.inputs.std.astype(np.float32)
         inputs = np.clip(inputs, -self.observation_clip, self.observation_clip)
         targets, predictions = mlp(self.target, inputs, "relu"), mlp(self.predictor, inputs, "relu")
@@ -175,7 +182,7 @@ class RandomNetworkDistillation:
 class RNDSettings(PPOSettings):
     tuned_as = "rnd"
 
-    bonus_coef: NonNegative = 0.5  # the weight of the intrinsic advantage
+    bonus_coef: NonNegative = 0.2  # the weight of the intrinsic advantage
     bonus_discount: Fraction = 0.99
     predictor_learning_rate: Positive = 1e-3
     update_frequency: Count = 1
@@ -183,6 +190,8 @@ class RNDSettings(PPOSettings):
 
 @dataclass
 class TwoCritics:
+    """Given: one critic for the environment's rewards, and one for the bonuses."""
+
     extrinsic: MLPBaseline
     intrinsic: MLPBaseline
 
@@ -216,16 +225,16 @@ class RND(PPO):
     def update(self, agent: Agent, experience: Experience) -> Metrics:
         settings, critic = agent.settings, agent.baseline.intrinsic
         values, targets = values_and_targets(agent, experience)
-        bonuses, hopes = agent.memory.bonuses(experience), critic.predict(experience.observations)
+        bonuses, ended = agent.memory.bonuses(experience), experience.ended
+        bonus_values = critic.predict(experience.observations)
         # Where the last row ended an episode, the next one's start is not in this rollout.
         # Episodes start alike, so the value of the starts that are here stands in for it.
-        starts = hopes[1:][experience.ended[:-1]]
-        last = critic.predict(experience.next_observations[-1])
-        last = np.where(experience.ended[-1], np.mean(starts if starts.size else hopes[0]), last)
+        starts = bonus_values[1:][ended[:-1]] if ended[:-1].any() else bonus_values[0]
+        final = np.where(ended[-1], starts.mean(), critic.predict(experience.next_observations[-1]))
         bonus_targets = intrinsic_targets(
-            hopes, last, bonuses, experience.ended, settings.bonus_discount, settings.gae_lambda
+            bonus_values, final, bonuses, ended, settings.bonus_discount, settings.gae_lambda
         )
-        advantages = targets - values + settings.bonus_coef * (bonus_targets - hopes)
+        advantages = targets - values + settings.bonus_coef * (bonus_targets - bonus_values)
         for_critics = {"targets": targets.ravel(), "bonus_targets": np.ravel(bonus_targets)}
         metrics = self.run_epochs(agent, experience, advantages, **for_critics)
         return metrics | log_baseline_statistics(values, targets) | {"AverageBonus": bonuses.mean()}

@@ -24,9 +24,13 @@ class DeepSea(gym.Env):
     def __init__(
         self, size: int = 20, mapping_seed: int = 0, render_mode: str | None = None
     ) -> None:
-        if not isinstance(size, (int, np.integer)) or not 1 <= size <= MAX_SIZE:
+        if not _is_whole(size) or not 1 <= size <= MAX_SIZE:
             raise InputError(f"DeepSea's size is a whole number, 1 to {MAX_SIZE}, not {size!r}.")
-        self.size, self.render_mode = size, render_mode
+        if not _is_whole(mapping_seed):
+            raise InputError(f"mapping_seed is a whole number from 0, not {mapping_seed!r}.")
+        if render_mode not in (None, "rgb_array"):
+            raise InputError(f"DeepSea's only render_mode is 'rgb_array', not {render_mode!r}.")
+        self.size, self.render_mode = int(size), render_mode
         self.observation_space = gym.spaces.Box(0, 1, (size, size), np.float32)
         self.action_space = gym.spaces.Discrete(2)
         self.goes_right = np.random.default_rng(mapping_seed).integers(2, size=(size, size))
@@ -40,6 +44,10 @@ class DeepSea(gym.Env):
         return self._observation(), {}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if self.row == self.size:
+            raise InputError("The episode is over. Call reset() before the next step.")
+        if getattr(action, "size", 1) != 1 or action not in (0, 1):
+            raise InputError(f"DeepSea's actions are 0 and 1, not {action!r}.")
         right = bool(action == self.goes_right[self.row, self.column])
         treasure = right and self.column == self.size - 1
         self.row += 1
@@ -61,6 +69,10 @@ class DeepSea(gym.Env):
         if self.row < self.size:
             observation[self.row, self.column] = 1
         return observation
+
+
+def _is_whole(x: Any) -> bool:
+    return isinstance(x, (int, np.integer)) and not isinstance(x, bool) and bool(x >= 0)
 
 
 gym.register("DeepSea-v0", f"{__name__}:DeepSea")

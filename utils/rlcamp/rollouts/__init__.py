@@ -3,7 +3,7 @@
 from rlcamp.rollouts.collector import Collector, play_episodes
 from rlcamp.rollouts.episodes import Episode, EpisodeStatistics
 from rlcamp.rollouts.experience import Experience, Trajectory
-from rlcamp.rollouts.features import Features, reached_observations
+from rlcamp.rollouts.features import Features, rewards_of, with_rewards
 from rlcamp.rollouts.normalizers import RunningMoments
 from rlcamp.rollouts.replay import ReplayBuffer
 
@@ -17,5 +17,6 @@ __all__ = [
     "RunningMoments",
     "Trajectory",
     "play_episodes",
-    "reached_observations",
+    "rewards_of",
+    "with_rewards",
 ]
