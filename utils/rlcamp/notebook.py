@@ -1,6 +1,9 @@
 """What a lesson calls: `start`, `check`, `hint` and `progress`."""
 
+import os
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from rlcamp import engines
@@ -8,10 +11,16 @@ from rlcamp.checking.cards import Card, hint_card, progress_card, verdict_card
 from rlcamp.checking.checker import Checker
 from rlcamp.checking.runner import shared_runner
 from rlcamp.checking.verdict import Verdict
+from rlcamp.course.copies import lessons
 from rlcamp.course.folder import Course
 from rlcamp.course.helping import next_hints
 from rlcamp.course.keys import Key
 from rlcamp.errors import RlcampError
+
+HOW_TO_GET_RAY = (
+    "Ray is not installed here. In the course's folder, run `python run.py extras`, or "
+    '`pip install ".[ray]"`. Then restart the kernel.'
+)
 
 
 class CheckFailedError(RlcampError, AssertionError):
@@ -48,10 +57,11 @@ def check(name: str | None = None) -> None:
     Shows a card for each, and raises `CheckFailedError` unless all pass.
     """
     course = Course.find()
-    verdicts = Checker(course).check(name)
+    checker = Checker(course)
+    verdicts = checker.check(name)
     course.forget()  # so that the next `from labs... import` gets the code that was just checked
     for verdict in verdicts:
-        _show(verdict_card(verdict))
+        _show(verdict_card(verdict, hints=checker.key.exercises[verdict.exercise].hints))
     if failed := [verdict for verdict in verdicts if verdict.status != "pass"]:
         raise CheckFailedError(failed)
 
@@ -65,8 +75,18 @@ def hint(name: str) -> None:
 
 def progress() -> None:
     """Show how far the whole course has come."""
-    checker = Checker(Course.find())
-    _show(progress_card(checker.key, checker.check()))
+    course = Course.find()
+    checker = Checker(course)
+    notebooks = {number: _address(path) for number, path in lessons(course).items()}
+    _show(progress_card(checker.key, checker.check(), notebooks, _address(course.labs)))
+
+
+def _address(path: Path) -> str:
+    """A link from the running notebook, whose folder is the current one."""
+    try:
+        return Path(os.path.relpath(path)).as_posix()
+    except ValueError:  # it is on another drive
+        return ""
 
 
 def start() -> None:
@@ -81,6 +101,7 @@ def start() -> None:
     if shell and "needs_chainer" not in shell.magics_manager.magics["cell"]:
         shell.events.register("pre_run_cell", _LabWatcher(course))
         shell.register_magic_function(_needs_chainer, "cell", "needs_chainer")
+        shell.register_magic_function(_needs_ray, "cell", "needs_ray")
 
 
 class _LabWatcher:
@@ -98,7 +119,16 @@ class _LabWatcher:
 
 def _needs_chainer(_line: str, cell: str) -> None:
     """`%%needs_chainer`: run this cell if Chainer is installed, or else say how to get it."""
-    if not engines.has_chainer():
-        print(f"This cell is skipped. {engines.HOW_TO_GET_CHAINER}")
+    _run_if(engines.has_chainer(), cell, engines.HOW_TO_GET_CHAINER)
+
+
+def _needs_ray(_line: str, cell: str) -> None:
+    """`%%needs_ray`: run this cell if Ray is installed, or else say how to get it."""
+    _run_if(find_spec("ray") is not None, cell, HOW_TO_GET_RAY)
+
+
+def _run_if(installed: bool, cell: str, how_to_get: str) -> None:
+    if not installed:
+        print(f"This cell is skipped. {how_to_get}")
     elif not (result := _shell().run_cell(cell)).success:
         raise RlcampError(f"The cell stopped: {result.error_before_exec or result.error_in_exec!r}")

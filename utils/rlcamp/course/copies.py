@@ -19,12 +19,7 @@ _RELEASED = (
     *("README.md", "LICENSE", ".gitignore"),
     *("run.py", "pyproject.toml", "requirements.txt", "environment.yml"),
     *("docs/*.md", "docs/images/*", "tests/library/*.py"),
-    *(
-        "utils/rlcamp/**/*.py",
-        "utils/rlcamp/**/*.json",
-        "utils/rlcamp/**/*.html",
-        "utils/rlcamp/py.typed",
-    ),
+    *(f"utils/rlcamp/**/*.{kind}" for kind in ("py", "json", "html", "css", "js", "typed")),
 )
 
 
@@ -63,7 +58,16 @@ def release(course: Course, destination: Path, reveal: Collection[str] = ()) -> 
 
 def solved_copy(course: Course, destination: Path) -> Course:
     """Write the notebooks with every lab solved."""
-    for name, content in _lesson_files(course, Key.read(course.keys).labs):
+    return _copy(course, destination, Key.read(course.keys).labs)
+
+
+def unsolved_copy(course: Course, destination: Path) -> Course:
+    """Write the notebooks with fresh stubs."""
+    return _copy(course, destination, ())
+
+
+def _copy(course: Course, destination: Path, solved: Collection[str]) -> Course:
+    for name, content in _lesson_files(course, solved):
         write(destination / name, content)
     return Course(destination)
 
@@ -72,6 +76,14 @@ def lessons(course: Course) -> dict[int, Path]:
     """The notebooks by number. Jupyter's duplicates, such as `01_returns-Copy1`, are left out."""
     paths = sorted(course.notebooks.glob("[0-9][0-9]_*.ipynb"))
     return {int(path.name[:2]): path for path in paths if path.stem[3:].isidentifier()}
+
+
+def lesson(course: Course, number: int) -> Path:
+    known = lessons(course)
+    if number not in known:
+        numbers = ", ".join(f"{each:02}" for each in known)
+        raise InputError(f"There is no lesson {number}. The lessons are: {numbers}.")
+    return known[number]
 
 
 def _lesson_files(source: Course, solved: Collection[str]) -> Iterator[tuple[Path, str | bytes]]:

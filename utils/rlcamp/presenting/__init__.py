@@ -1,0 +1,1 @@
+"""The lessons for an audience: as slides with a live kernel, and as exported pages."""
