@@ -77,7 +77,8 @@ discounts.mistake(
 discounts.mistake(
     "discount-ignored",
     "The zeros are in the right places, but the other entries do not depend on `discount`. "
-    "Nothing applies it later: these numbers are the whole factor.",
+    "Nothing applies it later: these numbers are the whole factor. Mind too that an array of "
+    "booleans turns any discount into True.",
     lambda a: a.solve(discount=1.0),
     lambda a: a.solve(discount=0.99),
 )

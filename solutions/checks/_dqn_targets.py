@@ -55,7 +55,7 @@ def batches(rng: np.random.Generator) -> Iterator[Case]:
     yield edge("all values negative", 6, 3, next_q_online=below_zero, next_q_target=below_zero)
     yield edge("integer rewards", 5, 2, rewards=lambda x: np.ceil(x).astype(int))
     yield edge("unequal discounts", 5, 3, discounts=lambda _: np.array([0, 0.9, 1, 0.35, 0]))
-    yield edge("every transition terminated", 3, 2, discounts=np.zeros_like)
+    yield edge("every transition terminated", 2, 3, discounts=np.zeros_like)
     yield edge("equally good actions", 3, 4, next_q_online=tied, next_q_target=tied)
     yield edge("a single transition", 1, 3)
     yield edge("a single action", 3, 1)
@@ -198,9 +198,10 @@ def add_common_slips(
     )
     exercise.mistake(
         "max-over-batch",
-        "All transitions share one next value, the largest in the whole batch. Each has its own "
+        "All transitions share one next value, from a search of the whole batch. Each has its own "
         "row: say which axis holds the actions.",
         lambda a: worth(a, a.next_q_target.max()),
+        lambda a: worth(a, a.next_q_target.flat[a.next_q_online.argmax()]),
     )
     exercise.mistake(
         "outer-product-broadcast",
@@ -351,6 +352,7 @@ double.mistake(
     "wrong-axis",
     WRONG_AXIS,
     lambda a: worth(a, at(a.next_q_target, a.next_q_online.argmax(axis=0))),
+    lambda a: worth(a, a.next_q_target.max(axis=0)),
 )
 double.mistake(
     "indices-swapped",
