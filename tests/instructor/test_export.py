@@ -65,7 +65,7 @@ def test_markdown_leaves_formulas_and_code_alone():
     text = "| $|a_1| < b_1$ | `$x$` |\n|-|-|\n\n<details><summary>$c*d*e$</summary></details>"
     soup = BeautifulSoup(markup.markdown(text), "html.parser")
     assert [x.text for x in soup.select("th")] == [r"\(|a_1| < b_1\)", "$x$"]
-    assert soup.select_one("summary .math").text == r"\(c*d*e\)"
+    assert soup.select_one("summary .formula").text == r"\(c*d*e\)"
 
 
 def test_a_cell_that_needs_ray_says_how_to_get_it(monkeypatch, capsys):

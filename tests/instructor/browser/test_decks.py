@@ -110,7 +110,7 @@ def test_a_lecture(instructors):
         assert not page.get_by_text("run 1").is_visible()
         press("ArrowRight", "run 1")
         press("Shift+Enter", "run 2")
-        assert not page.get_by_text("Only for the speaker.").is_visible()
+        assert "Only for the speaker." not in page.inner_text(".deck-stage")
         with page.expect_popup() as popup:
             press("s")
         assert "Only for the speaker." in popup.value.inner_text("main")
@@ -156,11 +156,11 @@ def test_exported_pages_work_from_a_folder(tmp_path):
             link.click()
             page.wait_for_url(f"**/{name}.html")
             page.locator("body[data-typeset]").wait_for()
-            unrendered = ".math:not(:has(.MathJax)), .noError, .merror, .mtext[style*=red]"
+            unrendered = ".formula:not(:has(.MathJax)), .noError, .merror, .mtext[style*=red]"
             assert page.locator(unrendered).all_text_contents() == [], name
             option = page.locator("details").last
             assert not option.locator("p").first.is_visible()
             option.locator("summary").click()
             assert option.locator("p").first.is_visible()
             link = page.locator("a[rel=next]").first
-        assert not link.count() and not missing
+        assert not link.count() and set(missing) <= {"about:blank"}  # MathJax probes with it

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rlcamp.cli import authoring, grading, learning, opening, training
+from rlcamp.cli import authoring, grading, learning, opening, presenting, training
 from rlcamp.errors import RlcampError
 
 app = typer.Typer(
@@ -23,7 +23,15 @@ for command in (
     grading.submit,
 ):
     app.command(rich_help_panel="Learning")(command)
-for tool in (authoring.init, authoring.build, authoring.release, grading.grade, grading.bundle):
+for tool in (
+    authoring.init,
+    authoring.build,
+    authoring.release,
+    grading.grade,
+    grading.bundle,
+    presenting.slides,
+    presenting.export,
+):
     app.command(rich_help_panel="Setting up and teaching")(tool)
 
 

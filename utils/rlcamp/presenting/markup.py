@@ -59,7 +59,7 @@ def markdown(source: str) -> str:
         block, inline = formulas[int(match[1])].group("block", "inline")
         tex = re.sub(r"\n> ?", "\n", block or inline)  # a quotation's margin is no part of it
         tex = rf"\[{tex}\]" if block else rf"\({tex}\)"
-        return f'<span class="math">{escape(tex)}</span>'
+        return f'<span class="formula">{escape(tex)}</span>'
 
     place = _SET_ASIDE.format(r"(\d+)")
     return re.sub(f"{place}|<[^>]*>", put_back, _MARKDOWN.render(_FORMULA.sub(set_aside, source)))

@@ -51,7 +51,7 @@ def _solve(course: Course, scratch: Course) -> None:
         for each in lab.exercises:
             text = re.sub(rf"^(?=def {each.function}\()", _MARK, text, flags=re.MULTILINE)
             answer = f"### An answer\n\n```python\n{_definition(solution, each.function)}\n```\n"
-            write(scratch.root / "answers" / f"{each.name}.md", answer)
+            write(scratch.root / "answers" / f"{each.name}.txt", answer)
         lines = text.splitlines(keepends=True)
         imports = ast.Import | ast.ImportFrom | ast.Expr  # the last is the docstring
         body = ast.parse(lab.stub).body

@@ -209,7 +209,8 @@ class Deck {
     const card = slide.cells.find((cell) => exerciseIn(cell.node));
     if (!card) return this.#say("This slide has no exercise.");
     const name = `${/labs\/(\w+)\.py/.exec(source(card))?.[1]}.${exerciseIn(card.node)}`;
-    const file = await this.app.serviceManager.contents.get(`answers/${name}.md`).catch(() => null);
+    const { contents } = this.app.serviceManager;
+    const file = await contents.get(`answers/${name}.txt`, { content: true }).catch(() => null);
     if (!file) return this.#say("This copy of the course has no solutions.");
     const index = 1 + Math.max(...[...slide.cells, ...slide.notes].map((x) => cells.indexOf(x)));
     const metadata = { slideshow: { slide_type: "subslide" } };
