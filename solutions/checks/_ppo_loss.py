@@ -33,7 +33,7 @@ def batches(rng: np.random.Generator) -> Iterator[Case]:
     def batch(clip_range: float, good: float, bad: float, *far: float) -> dict[str, Any]:
         """Ratios below, within and above the range, with each sign of advantage, and no kink."""
         bands = [(-0.9, -0.5), (-0.08, -0.02), (0.02, 0.08), (0.4, 0.8)]
-        changes = [draw(rng, low=low, high=high) for low, high in bands for _ in "+-"]
+        changes = [float(draw(rng, low=low, high=high)) for low, high in bands for _ in "+-"]
         changes += [change for change in far for _ in "+-"]
         sizes = np.resize([good, bad], len(changes))  # unequal, so that the signs cannot cancel
         advantages = (sizes * rng.uniform(0.8, 1.2, len(changes))).round(2)

@@ -1,6 +1,7 @@
 """What the checks of solutions/ppo.py share: steps with chosen ratios, and wrong ratios."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,10 @@ import rlcamp.functions as F
 from rlcamp.course.exercises import Arguments, draw
 from rlcamp.shapes import Variable
 
-EXAMPLE = {"log_probs": np.log([0.55, 0.6, 0.4]), "old_log_probs": np.log([0.5, 0.4, 0.2])}
+EXAMPLE: dict[str, Any] = {
+    "log_probs": np.log([0.55, 0.6, 0.4]),
+    "old_log_probs": np.log([0.5, 0.4, 0.2]),
+}
 
 RATIO_INVERTED = (
     "The ratio is upside down. It says how many times likelier the action has become, so the new "
@@ -55,7 +59,7 @@ def swapped(a: Arguments) -> Variable:
     return a.solve(log_probs=a.old_log_probs, old_log_probs=a.log_probs)
 
 
-def moved(rng: np.random.Generator, changes: Sequence[float] | np.ndarray) -> dict[str, np.ndarray]:
+def moved(rng: np.random.Generator, changes: Sequence[float] | np.ndarray) -> dict[str, Any]:
     """Log-probabilities, all below 0, of which the new exceed the old by `changes`."""
     old = (draw(rng, len(changes), low=-2, high=-0.3) - np.maximum(changes, 0)).round(2)
     return {"log_probs": (old + changes).round(3), "old_log_probs": old}
