@@ -24,9 +24,10 @@ export function slidesOf(cells) {
 
 /** A block `pauses` if it waits for a key, and is `glued` if no page may begin with it. */
 export function blocksOf(slide, showCode) {
-  return slide.cells.flatMap((cell) => {
+  return slide.cells.flatMap((cell, i) => {
     const blocks = isCode(cell) ? codeBlocks(cell, showCode) : proseBlocks(cell);
-    blocks[0].pauses = kind(cell) === "fragment";
+    const answers = i > 0 && isCode(cell) && source(slide.cells[i - 1]).includes("**Predict");
+    blocks[0].pauses = answers || kind(cell) === "fragment";
     return blocks.map((block, part) => ({ ...block, cell, part }));
   });
 }
