@@ -8,11 +8,11 @@ from .a2c import A2C, A2CSettings
 def gradient_lags(senders: list[int]) -> list[int]:
     """Return how stale each gradient is when it is applied, as a list of integers.
 
-    senders: which worker each gradient came from, in the order that they were applied
+    senders: the number of the worker that each gradient came from, in the order of applying them
 
-    Every worker starts from the first weights, and fetches the newest ones right after its own
-    gradient has been applied. A gradient's lag is the number of updates made between that fetch
-    and its own turn.
+    Each gradient makes one update. Every worker starts from the first weights, and fetches the
+    newest ones right after its own gradient has been applied. A gradient's lag is the number of
+    updates made between its worker's last fetch (or the start) and its own turn.
     """
     # BEGIN SOLUTION
     fetched: dict[int, int] = {}
@@ -36,4 +36,4 @@ class A3C(A2C):
     """Given: each worker runs A2C's update on its own rollout, and waits for no other."""
 
     settings_type = A3CSettings
-    sends_gradients = True
+    sends_gradients = True  # the driver only hands them to its optimiser

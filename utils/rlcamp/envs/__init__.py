@@ -1,5 +1,6 @@
 """Environments: Gymnasium's, run side by side, and small ones whose answers are known exactly."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rlcamp.envs.batch import EnvBatch, make_batch
@@ -12,6 +13,7 @@ from rlcamp.envs.textbook import gridworld, random_mdp, random_walk, short_corri
 
 if TYPE_CHECKING:
     from rlcamp.envs.multi_agent import MultiAgentCartPole
+    from rlcamp.envs.snowballs import SnowballDuel
 
 __all__ = [
     "MDP",
@@ -20,6 +22,7 @@ __all__ = [
     "EnvSpec",
     "MDPEnv",
     "MultiAgentCartPole",
+    "SnowballDuel",
     "Spaces",
     "Step",
     "Walks",
@@ -32,10 +35,11 @@ __all__ = [
     "short_corridor",
 ]
 
+# PettingZoo is imported only for those who use it.
+_ON_DEMAND = {"MultiAgentCartPole": "multi_agent", "SnowballDuel": "snowballs"}
+
 
 def __getattr__(name: str) -> Any:
-    if name != "MultiAgentCartPole":
+    if name not in _ON_DEMAND:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from rlcamp.envs import multi_agent  # PettingZoo is imported only for those who use it
-
-    return multi_agent.MultiAgentCartPole
+    return getattr(import_module(f"{__name__}.{_ON_DEMAND[name]}"), name)
