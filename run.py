@@ -2,6 +2,7 @@
 
 python run.py          opens lesson 00 in JupyterLab
 python run.py test     runs the tests
+python run.py extras   adds Ray, Box2D and what only the tests need
 python run.py ARGS     is `rlcamp ARGS`
 """
 
@@ -17,18 +18,21 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
+INSTALL = (PYTHON, "-m", "uv", "pip", "install", "-q", "--compile-bytecode", "--python", PYTHON)
 READY = VENV / "rlcamp-ready"  # written last: holds the fingerprint of what was installed
+EXTRAS = VENV / "rlcamp-extras"  # the same, for the extras
 UNFINISHED = VENV / "rlcamp-unfinished"  # written first: this .venv is ours, and incomplete
 
 
 def fingerprint() -> str:
     """Change when the pinned versions do, or when the folder is moved."""
-    pinned = b"".join((ROOT / name).read_bytes() for name in ("requirements.txt", "pyproject.toml"))
+    names = "requirements.txt", "requirements-extras.txt", "pyproject.toml"
+    pinned = b"".join((ROOT / name).read_bytes() for name in names)
     return str(zlib.crc32(pinned + os.fsencode(ROOT)))
 
 
-def is_ready() -> bool:
-    return PYTHON.exists() and READY.exists() and READY.read_text() == fingerprint()
+def is_ready(mark: Path = READY) -> bool:
+    return PYTHON.exists() and mark.exists() and mark.read_text() == fingerprint()
 
 
 def say(text: str) -> None:
@@ -59,18 +63,36 @@ def install() -> None:
             link.unlink()
         venv.create(VENV, symlinks=os.name != "nt")
     READY.unlink(missing_ok=True)
+    EXTRAS.unlink(missing_ok=True)
 
     advice = "On Debian and Ubuntu, install the package python3-venv."
     step("installing pip", PYTHON, "-m", "ensurepip", advice=advice)
     step("installing uv", PYTHON, "-m", "pip", "install", "-q", "--disable-pip-version-check", UV)
     step(
         "installing the course (a few minutes, once)",
-        *(PYTHON, "-m", "uv", "pip", "install", "--quiet", "--python", PYTHON),
-        *("--reinstall", "--compile-bytecode", "-r", "requirements.txt", "--editable", "."),
+        *(*INSTALL, "--reinstall", "-r", "requirements.txt", "--editable", "."),
     )
     step("compiling it", PYTHON, "-m", "compileall", "-q", "utils", advice="")
     UNFINISHED.unlink(missing_ok=True)
     READY.write_text(fingerprint())
+
+
+def install_extras() -> bool:
+    """One at a time, since Ray and Box2D are not built for every system. True if all went in."""
+    import subprocess
+
+    failed = []
+    for extra in () if is_ready(EXTRAS) else ("ray", "box2d", "outside", "browser"):
+        say(f"rlcamp: installing the extra `{extra}` ...")
+        pins = "--constraint", "requirements-extras.txt", "--only-binary", "box2d"
+        command = *INSTALL, *pins, "-r", "pyproject.toml", "--extra", extra
+        if subprocess.call([str(word) for word in command], cwd=ROOT, stdout=sys.stderr):
+            failed.append(extra)
+    if failed:
+        say(f"rlcamp: these could not be installed here (see above): {', '.join(failed)}.")
+    else:
+        EXTRAS.write_text(fingerprint())
+    return not failed
 
 
 def install_alone() -> None:
@@ -111,7 +133,11 @@ def main() -> None:
             sys.exit(f"rlcamp: set-up failed: {error}")
 
     arguments = sys.argv[1:] or ["lab", "0"]
+    if arguments[0] == "extras":
+        sys.exit(not install_extras())
     if arguments[0] == "test":
+        if (ROOT / "solutions").is_dir():
+            install_extras()  # without one, its tests are skipped
         os.chdir(ROOT)
         command = [
             "pytest",

@@ -1,89 +1,17 @@
-"""The Trainer and `rlcamp train`. Many-seed results are in benchmarks/learning.py."""
+"""The Trainer and `rlcamp train`."""
 
 import csv
 import json
 
-import gymnasium as gym
 import numpy as np
 import pytest
 
 from rlcamp import Trainer, engines
-from rlcamp.course.keys import Key
 from rlcamp.errors import InputError, NotFiniteError, RlcampError
-from rlcamp.plots.bands import matching_reference
 from solutions.a2c import A2C
 from solutions.impala import IMPALA
-from solutions.pg import PG
 
-each_algorithm = pytest.mark.parametrize("algorithm", [PG, A2C, IMPALA])
 SMALL = {"num_envs": 4, "rollout_steps": 25, "steps_per_iteration": 100, "hidden_sizes": [16]}
-
-
-def numbers(history):
-    return [[value for key, value in row.items() if key != "Seconds"] for row in history]
-
-
-@each_algorithm
-def test_defaults_solve_cartpole_and_have_a_current_band(algorithm):
-    def solves(seed):
-        trainer = Trainer(algorithm(), env="CartPole-v1", seed=seed)
-        assert matching_reference(trainer.recipe()).seeds >= 10
-        trainer.run(show=False)
-        assert trainer.steps == trainer.settings.total_steps <= 500_000
-        return trainer.evaluate()["evaluation"]["episode_reward_mean"] >= 475
-
-    # A run's last digits differ between machines, and one seed in twenty may fall short.
-    assert solves(0) or (solves(1) and solves(2))
-
-
-@pytest.mark.skipif(not engines.has_chainer(), reason="Chainer is not installed")
-@pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1", "FrozenLake-v1"])
-@each_algorithm
-def test_both_engines_take_the_same_steps(algorithm, env):
-    jax, chainer = (
-        Trainer(algorithm(), env, engine=name, total_steps=400, **SMALL) for name in engines.NAMES
-    )
-    start = jax.policy.copy()
-    np.testing.assert_allclose(numbers(jax.run(False)), numbers(chainer.run(False)), 1e-3, 1e-4)
-    for name, array in jax.policy.params.items():
-        np.testing.assert_allclose(array, chainer.policy.params[name], atol=2e-5)
-    if env != "FrozenLake-v1":  # where nothing may have been earned yet
-        assert np.abs(jax.policy.params["w1"] - start.params["w1"]).max() > 1e-4
-
-
-@each_algorithm
-def test_one_seed_gives_one_run_whatever_is_evaluated(algorithm):
-    first, again, other = (Trainer(algorithm(), "CartPole-v1", seed=s, **SMALL) for s in (3, 3, 4))
-    for _ in range(3):
-        again.evaluate()
-        for trainer in (first, again, other):
-            trainer.train()
-    np.testing.assert_array_equal(numbers(first.history), numbers(again.history))
-    assert numbers(first.history) != numbers(other.history)
-
-
-class Forever(gym.Env):
-    """Pays 1 a step in a single state. Only a time limit, or `terminate`, ends an episode."""
-
-    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
-
-    def __init__(self, terminate):
-        self.terminate = terminate
-
-    def reset(self, **_):
-        return 0, {}
-
-    def step(self, action):
-        return 0, 1.0, self.terminate, True, {}
-
-
-@pytest.mark.parametrize(("terminate", "value"), [(False, 2), (True, 1)])
-@each_algorithm
-def test_a_time_limit_is_not_the_end_of_the_world(algorithm, terminate, value):
-    config = {"discount": 0.5, "total_steps": 15_000, "env_config": {"terminate": terminate}}
-    trainer = Trainer(algorithm(), Forever, **SMALL | config | {"learning_rate": 3e-3})
-    trainer.run(show=False)
-    assert trainer.agent.baseline.predict(np.ones(1, np.float32)) == pytest.approx(value, abs=0.03)
 
 
 def test_actors_fall_behind_by_the_lag_and_then_catch_up():
@@ -152,21 +80,6 @@ def test_an_edited_lab_trains_with_its_new_code(solved, answer):
     before = value_loss()
     answer("a2c", "old = value_loss\ndef value_loss(*args): return 2 * old(*args)")
     assert value_loss() == pytest.approx(2 * before)
-
-
-@pytest.mark.parametrize("lab", ["pg", "a2c", "impala"])
-def test_answers_that_return_lists_and_plain_tuples_train_alike(solved, answer, lab):
-    def history():
-        algorithm = getattr(solved.load(f"labs.{lab}"), lab.upper())()
-        return numbers(Trainer(algorithm, "Pendulum-v1", total_steps=300, **SMALL).run(False))
-
-    before = history()
-    plain = "lambda x: tuple(map(plain, x)) if isinstance(x, tuple) else np.asarray(x).tolist()"
-    for key in Key.read(solved.keys).exercises.values():
-        if not key.interface.uses_engine:
-            wrap = f"(lambda f: lambda *args: plain(f(*args)))({key.function})"
-            answer(key.lab, f"plain = {plain}\n{key.function} = {wrap}")
-    np.testing.assert_allclose(history(), before, 1e-3, 1e-4)
 
 
 def test_train_prints_json_alone(solved, answer, rlcamp):

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -38,6 +39,64 @@ def test_a_step_that_is_not_finite_changes_nothing(engine):
     for optimizer in (first, second):
         optimizer.step({"goal": [3.0, 0.0]}, 0.1)
     assert upset["x"].tolist() == calm["x"].tolist() == pytest.approx([1.1, 0.9], rel=1e-4)
+
+
+@pytest.mark.parametrize("bytes_at_once", [2**25, 50])
+def test_minibatch_steps_equal_a_loop_of_single_ones(engine, monkeypatch, bytes_at_once):
+    monkeypatch.setattr("rlcamp.engines.optimizer._BYTES_AT_ONCE", bytes_at_once)
+
+    def loss(params, batch):
+        return batch["weight"] * F.sum(F.square(params - batch["goals"])), {}
+
+    rng = np.random.default_rng(0)
+    goals, indices = rng.normal(size=(7, 3)), rng.integers(7, size=(5, 2))
+    together, apart = (engine.optimizer(loss, np.ones(3, np.float32), 2.0) for _ in range(2))
+    metrics = together.step_each(indices, {"goals": goals, "weight": 0.5}, 0.1)
+    singles = [apart.step({"goals": goals[rows], "weight": 0.5}, 0.1) for rows in indices]
+    np.testing.assert_allclose(together.params, apart.params, rtol=1e-5)
+    assert metrics["Loss"] == pytest.approx(np.mean([each["Loss"] for each in singles]))
+    before, goals[indices[-1, 0]] = together.params.copy(), np.nan
+    with pytest.raises(NotFiniteError, match="`goals`"), np.errstate(all="ignore"):
+        together.step_each(indices, {"goals": goals, "weight": 0.5}, 0.1)
+    assert (together.params == before).all() and together.moments.steps == 5
+
+
+def test_a_gradient_from_elsewhere_makes_the_same_step(engine):
+    here, there = (engine.optimizer(squared_distance, {"x": np.ones(2, "f4")}, 1.0) for _ in "ab")
+    for goal in ([3.0, 0.0], [-1.0, 0.5]):
+        here.step({"goal": goal}, 0.1)
+        there.apply(there.gradient({"goal": goal})[1], 0.1)
+    np.testing.assert_allclose(there.params["x"], here.params["x"], rtol=1e-6)
+    assert (here.params["x"] != 1).all()
+
+
+def test_optimizers_with_one_key_are_traced_once_and_stay_apart():
+    engine, traces = engines.get("jax"), []
+
+    def loss(params, batch):
+        traces.append(1)
+        return squared_distance(params, batch)
+
+    pair = [engine.optimizer(loss, {"x": np.full(1, x, "f4")}, key="same") for x in (1, 5)]
+    assert [each.step({"goal": [3.5]}, 0.1)["Loss"] for each in pair] == [6.25, 2.25]
+    assert len(traces) == 1
+
+
+def test_the_cache_on_disk_never_serves_an_edited_loss(tmp_path):
+    script = """
+import sys, jax, numpy as np, rlcamp.functions as F
+from rlcamp import engines
+optimizer = engines.get("jax").optimizer(lambda p, _: (FACTOR * F.sum(p), {}), np.ones(1, "f4"))
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+print(optimizer.step({}, 0.1)["Loss"])
+"""
+    variables = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+    seen = []
+    for factor in "225":
+        command = [sys.executable, "-c", script.replace("FACTOR", factor)]
+        loss = float(subprocess.check_output(command, env=variables))
+        seen.append((loss, len(list(tmp_path.glob("*rlcamp_program*")))))
+    assert seen == [(2, 1), (2, 1), (5, 2)]
 
 
 def test_a_new_optimizer_runs_the_code_as_it_is_now(engine):

@@ -10,6 +10,8 @@ from scipy import special
 import rlcamp.functions as F
 from rlcamp import engines
 from rlcamp.course.guard import Guard, unguard
+from rlcamp.policies import mlp
+from rlcamp.trees import flatten
 
 ROWS = np.array([2, 0, 3])
 WIDE = np.linspace(-1, 1, 12).reshape(3, 4)  # float64, which Chainer would refuse beside float32
@@ -159,3 +161,27 @@ def test_grad_can_be_differentiated_again(engine, kind):
     np.testing.assert_allclose(got, [[-0.25, 3.5, 12], [5, -11, -36], [0, 0, 0]], atol=1e-5)
     with pytest.raises(ValueError, match="scalar"):
         F.grad(F.exp, point)
+
+
+@pytest.mark.skipif(not engines.has_chainer(), reason="Chainer is not installed")
+@pytest.mark.parametrize("name", [*OPERATIONS, "tanh network", "relu network", "grad"])
+def test_the_fused_operations_of_training_have_the_plain_ones_gradients(name):
+    def network(x, y):
+        params = {"w0": x.T, "b0": y[:3], "w1": x, "b1": y}
+        return mlp(params, x * x - 1, name.split()[0])
+
+    def second_order(x, y):
+        return F.grad(lambda p: F.sum(F.exp(p) * F.log_softmax(p) * y), F.exp(x))
+
+    operation = OPERATIONS.get(name, [second_order if name == "grad" else network])[0]
+
+    def loss(params, _=None):
+        return F.sum(F.tanh(operation(*params) * 0.3 + 0.1)), {}
+
+    rng, engine = np.random.default_rng(0), engines.get("chainer")
+    params = [rng.uniform(-1, 1, shape).astype(np.float32) for shape in ((3, 4), 4)]
+    (value, _), gradients = engine.value_and_grad(loss, params, has_aux=True)
+    metrics, gradient = engine.optimizer(loss, params).gradient({})
+    np.testing.assert_allclose(
+        [metrics["Loss"], *gradient], [value, *flatten(gradients)], 1e-4, 1e-5
+    )

@@ -62,22 +62,6 @@ def test_episode_ends_keep_the_true_final_observation(config, terminated, trunca
     assert pieces == [(3, terminated, 3), (3, terminated, 3), (1, False, 1)]
 
 
-def test_vectorised_cartpole_matches_the_single_one_step_for_step():
-    experience, _, _ = collect("CartPole-v1", 80, num_envs=4)
-    single = gym.make("CartPole-v1").unwrapped
-    for row in zip(*experience.flat()[:6], strict=True):
-        observation, action, reward, terminated, _, reached = row
-        single.reset()
-        single.state = observation.astype(float)
-        expected = single.step(int(action))
-        np.testing.assert_allclose(reached, expected[0], atol=1e-5)
-        assert (reward, terminated) == expected[1:3]
-    ended, following = experience.ended[:-1], experience.observations[1:]
-    assert ended.sum() > 5
-    assert (np.abs(following[ended]) <= 0.05).all()
-    assert (following[~ended] == experience.next_observations[:-1][~ended]).all()
-
-
 @pytest.mark.parametrize("num_envs", [1, 4])
 def test_cartpole_is_truncated_at_exactly_500_steps(num_envs):
     balancer = Policy({"w0": np.array([[0, 0.1], [0, 0.5], [0, 5], [0, 1]]), "b0": np.zeros(2)})

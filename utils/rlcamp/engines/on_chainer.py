@@ -9,15 +9,23 @@ import numpy as np
 
 from rlcamp.engines.base import Engine, as_engine_array
 from rlcamp.engines.optimizer import ADAM_EPSILON, Batch, Loss, Moments, Optimizer
-from rlcamp.functions.backends import to_numpy
+from rlcamp.functions.backends import fusing, to_numpy
 from rlcamp.shapes import Variable
-from rlcamp.trees import flatten, tree_map, unflatten
+from rlcamp.trees import flatten, leaves, refill, tree_map, unflatten
 
 
 def _constant(values: Any) -> Variable:
     """A variable that needs no gradient. Integers stay bare: only so can they be an index."""
     array = as_engine_array(values)
     return chainer.as_variable(array) if array.dtype.kind == "f" else array
+
+
+def _gradients(scalar: Variable, variables: list[Variable]) -> list[np.ndarray]:
+    if np.shape(scalar) != ():
+        raise TypeError(f"A gradient needs a scalar, but got shape {np.shape(scalar)}.")
+    if isinstance(scalar, chainer.Variable):
+        scalar.backward()
+    return [np.zeros_like(x.array) if x.grad_var is None else x.grad_var.array for x in variables]
 
 
 class ChainerOptimizer(Optimizer):
@@ -32,11 +40,11 @@ class ChainerOptimizer(Optimizer):
         self._rule.update()  # which makes the state that `_adam` fills in
 
     def _gradient(self, flat: np.ndarray, batch: Batch) -> tuple[dict[str, Any], Any]:
-        constants = tree_map(_constant, batch)
-        (value, metrics), gradients = ChainerEngine().value_and_grad(
-            lambda params: self.loss(params, constants), unflatten(self.params, flat), has_aux=True
-        )
-        gradient = flatten(gradients)
+        variables = [chainer.Variable(piece) for piece in unflatten(self._arrays, flat)]
+        with fusing(), chainer.using_config("type_check", False):
+            value, metrics = self.loss(refill(self.params, variables), batch)
+            gradient = flatten(_gradients(value, variables))
+        metrics, value = tree_map(to_numpy, metrics), to_numpy(value)
         return {**metrics, "Loss": value, "GradNorm": np.linalg.norm(gradient)}, gradient
 
     def _adam(self, flat: Any, moments: Moments, gradient: Any, rate: Any) -> tuple[Any, Moments]:
@@ -75,18 +83,12 @@ class ChainerEngine(Engine):
     ) -> tuple[Any, Any]:
         variables = tree_map(lambda x: self.variable(np.asarray(to_numpy(x), np.float32)), params)
         value = function(variables)
-        scalar = value[0] if has_aux else value
-        if np.shape(scalar) != ():
-            raise TypeError(f"A gradient needs a scalar, but got shape {np.shape(scalar)}.")
-        if isinstance(scalar, chainer.Variable):
-            scalar.backward()
-        gradients = tree_map(
-            lambda x: np.zeros_like(x.array) if x.grad is None else np.array(x.grad), variables
-        )
-        return tree_map(to_numpy, value), gradients
+        gradients = _gradients(value[0] if has_aux else value, leaves(variables))
+        return tree_map(to_numpy, value), refill(params, map(np.array, gradients))
 
     def run(self, key: Hashable, function: Callable[..., Any], *arguments: Any) -> Any:
-        return tree_map(to_numpy, function(*tree_map(_constant, arguments)))
+        with chainer.using_config("type_check", False):
+            return tree_map(to_numpy, function(*tree_map(_constant, arguments)))
 
     def optimizer(
         self, loss: Loss, params: Any, max_grad_norm: float | None = None, key: Hashable = None

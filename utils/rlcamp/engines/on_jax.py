@@ -1,11 +1,16 @@
 """The compiled engine."""
 
+import os
+import platform
 from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from platformdirs import user_cache_path
 
 from rlcamp.engines.base import Engine, as_engine_array
 from rlcamp.engines.optimizer import ADAM_EPSILON, Batch, Loss, Moments, Optimizer
@@ -17,6 +22,23 @@ from rlcamp.trees import leaves, refill, tree_map, unflatten
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
+@cache
+def _keep_compiled_code() -> None:
+    """Turn on JAX's cache on disk, unless JAX_COMPILATION_CACHE_DIR has been set, even to nothing.
+
+    Its key is the traced computation itself, so an edited lab can never be given the old code.
+    """
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and not jax.config.jax_compilation_cache_dir:
+        # One for each machine: a home folder may be shared by different processors.
+        folder = user_cache_path("rlcamp") / f"jax-{platform.node()}"
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            jax.config.update("jax_compilation_cache_max_size", 2**26)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+
+
 class _Program:
     """Compiled code, which holds on to no function or agent between calls.
 
@@ -25,6 +47,7 @@ class _Program:
     """
 
     def __init__(self) -> None:
+        _keep_compiled_code()
         self._function: Any = None
         self.metric_names: list[str] = []
 

@@ -7,7 +7,6 @@ Beside these functions, a variable has `+ - * / ** @`, `abs`, `len`, indexing, `
 engine. Where a function has a kink, all engines take the same gradient there.
 """
 
-import math as _math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -88,8 +87,7 @@ def sum(x: Variable, axis: Axis = None, keepdims: bool = False) -> Variable:
 
 def mean(x: Variable, axis: Axis = None, keepdims: bool = False) -> Variable:
     """The mean along `axis`, or of all elements."""
-    total = sum(x, axis, keepdims)
-    return total / (_math.prod(np.shape(x)) / _math.prod(total.shape))
+    return _on(x).mean(x, axis=axis, keepdims=keepdims)
 
 
 def max(x: Variable, axis: Axis = None, keepdims: bool = False) -> Variable:
@@ -121,8 +119,7 @@ def select_item(x: Variable, indices: Variable) -> Variable:
             f"F.select_item needs one index per row, but got rows of shape {np.shape(x)} "
             f"and indices of shape {np.shape(indices)}."
         )
-    rows = np.indices(np.shape(indices), sparse=True)
-    return _on(x, indices).index(x, (*rows, stop_gradient(indices)))
+    return _on(x, indices).select(x, stop_gradient(indices))
 
 
 def minimum(a: Variable, b: Variable) -> Variable:

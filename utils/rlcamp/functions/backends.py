@@ -1,7 +1,9 @@
 """The table behind `rlcamp.functions`: what each primitive is called in each library."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -11,7 +13,8 @@ import numpy as np
 
 from rlcamp.shapes import Variable
 
-_SAME_NAME = ("exp", "log", "sqrt", "tanh", "sum", "max", "where", "reshape", "stack")
+_chainer_backend: ContextVar[SimpleNamespace] = ContextVar("chainer_backend")
+_SAME_NAME = ("exp", "log", "sqrt", "tanh", "sum", "mean", "max", "where", "reshape", "stack")
 
 
 def _picker(where: Any, values: Any, keeps_first: Any) -> Callable[[Variable, Variable], Variable]:
@@ -25,8 +28,12 @@ def _picker(where: Any, values: Any, keeps_first: Any) -> Callable[[Variable, Va
 
 
 def _numpy_log_softmax(x: Variable, axis: int) -> np.ndarray:
-    shifted = x - np.max(x, axis=axis, keepdims=True)
+    shifted = x - np.asarray(x).max(axis, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
+
+
+def one_in_each_row(indices: Variable) -> tuple[np.ndarray, ...]:
+    return (*np.indices(np.shape(indices), sparse=True), to_numpy(indices))
 
 
 def _numpy_grad(function: Callable[[Variable], Variable], x: Variable) -> np.ndarray:
@@ -35,18 +42,28 @@ def _numpy_grad(function: Callable[[Variable], Variable], x: Variable) -> np.nda
     return to_numpy(backend.grad(function, np.asarray(x, np.float32)))
 
 
-def _affine(x: Variable, weights: Variable, biases: Variable) -> Variable:
-    return x @ weights + biases
+def _dense(x: Variable, weights: Variable, biases: Variable, activation: str | None) -> Variable:
+    y = x @ weights + biases
+    return getattr(backend_of(y), activation)(y) if activation else y
+
+
+def _numpy_dense(x: Variable, weights: Variable, biases: Variable, activation: str | None) -> Any:
+    """The same, with no array to spare: acting runs this at every step."""
+    y = x.dot(weights)
+    y += biases
+    if activation:
+        np.tanh(y, out=y) if activation == "tanh" else np.maximum(y, 0, out=y)
+    return y
 
 
 NUMPY = SimpleNamespace(
     **{name: getattr(np, name) for name in (*_SAME_NAME, "minimum", "maximum", "greater")},
     concat=np.concatenate,
     log_softmax=_numpy_log_softmax,
-    index=lambda x, key: np.asarray(x)[key],
+    select=lambda x, indices: np.asarray(x)[one_in_each_row(indices)],
     stop_gradient=np.asarray,
     relu=lambda x: np.maximum(x, 0.0),
-    affine=_affine,
+    dense=_numpy_dense,
     grad=_numpy_grad,
 )
 
@@ -56,16 +73,24 @@ def _jax() -> SimpleNamespace:
     import jax
     import jax.numpy as jnp
 
+    def select(x: Variable, indices: Variable) -> Variable:
+        """By a mask: the gradient of an index is a loop, slow both to compile and to run."""
+        size = np.shape(x)[-1]
+        chosen = jnp.asarray(indices)[..., None]
+        return jnp.where((chosen == np.arange(size)) | (chosen == np.arange(-size, 0)), x, 0).sum(
+            -1
+        )
+
     return SimpleNamespace(
         **{name: getattr(jnp, name) for name in (*_SAME_NAME, "greater")},
         minimum=_picker(jnp.where, jnp.asarray, operator.le),
         maximum=_picker(jnp.where, jnp.asarray, operator.ge),
         concat=jnp.concatenate,
         log_softmax=jax.nn.log_softmax,
-        index=lambda x, key: jnp.asarray(x)[key],
+        select=select,
         stop_gradient=jax.lax.stop_gradient,
         relu=jax.nn.relu,
-        affine=_affine,
+        dense=_dense,
         grad=lambda function, x: jax.grad(function)(jnp.asarray(x, float)),
     )
 
@@ -103,7 +128,8 @@ def _chainer() -> SimpleNamespace:
         (x,) = floats([x])
         # A new node, so that only the function's own argument counts, as on JAX.
         point = C.identity(x) if x.requires_grad else chainer.Variable(x.array)
-        value = function(point)
+        with _using(_chainer()):  # the fused operations have no second derivatives
+            value = function(point)
         if isinstance(value, chainer.Variable) and value.requires_grad:
             (gradient,) = chainer.grad([value], [point], enable_double_backprop=True)
             if gradient is not None:
@@ -111,8 +137,11 @@ def _chainer() -> SimpleNamespace:
         return chainer.as_variable(np.zeros_like(x.array))
 
     return SimpleNamespace(
-        **{n: on_floats(getattr(C, n)) for n in ("exp", "log", "sqrt", "tanh", "relu", "sum")},
-        affine=_affine,
+        **{
+            n: on_floats(getattr(C, n))
+            for n in ("exp", "log", "sqrt", "tanh", "relu", "sum", "mean")
+        },
+        dense=_dense,
         grad=grad,
         max=largest,
         minimum=_picker(where, to_numpy, operator.le),
@@ -126,10 +155,33 @@ def _chainer() -> SimpleNamespace:
         log_softmax=lambda x, axis: C.log_softmax(
             x - x.array.max(axis, keepdims=True), axis % x.ndim
         ),
-        index=lambda x, key: chainer.as_variable(x)[key],
+        select=lambda x, indices: chainer.as_variable(x)[one_in_each_row(indices)],
         # Integers have no gradient to stop, and only as a bare array can they index a Variable.
         stop_gradient=lambda x: chainer.Variable(x.array) if x.dtype.kind == "f" else x.array,
     )
+
+
+@cache
+def _fused() -> SimpleNamespace:
+    from rlcamp.functions.fused import OPERATIONS
+
+    picks = {"minimum": operator.le, "maximum": operator.ge}
+    pickers = {name: _picker(OPERATIONS.where, to_numpy, keep) for name, keep in picks.items()}
+    return SimpleNamespace(**vars(_chainer()) | vars(OPERATIONS) | pickers)
+
+
+@contextmanager
+def _using(backend: SimpleNamespace) -> Iterator[None]:
+    token = _chainer_backend.set(backend)
+    try:
+        yield
+    finally:
+        _chainer_backend.reset(token)
+
+
+def fusing() -> AbstractContextManager[None]:
+    """Within this, Chainer variables get the quicker operations of `rlcamp.functions.fused`."""
+    return _using(_fused())
 
 
 @cache
@@ -138,7 +190,7 @@ def _backend_of_type(kind: type) -> Any:
         return kind.rlcamp_backend
     libraries = {base.__module__.partition(".")[0] for base in kind.__mro__}
     if "chainer" in libraries:
-        return _chainer()
+        return _chainer_backend
     return _jax() if libraries & {"jax", "jaxlib"} else NUMPY
 
 
@@ -146,6 +198,8 @@ def backend_of(*operands: Variable) -> Any:
     """Return the backend of the first operand that is a variable, or else NumPy's."""
     for operand in operands:
         backend = _backend_of_type(type(operand))  # type: ignore[arg-type]
+        if backend is _chainer_backend:
+            return backend.get(None) or _chainer()
         if backend is not NUMPY:
             return backend
     return NUMPY

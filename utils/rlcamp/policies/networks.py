@@ -40,14 +40,12 @@ def mlp(params: Params, x: Variable, activation: str = "tanh") -> Variable:
     if "shift" in params:
         x = (x - F.stop_gradient(params["shift"])) * F.stop_gradient(params["scale"])
         x = F.clip(x, -INPUT_LIMIT, INPUT_LIMIT)
-    backend = backend_of(params["w0"], x)
-    bend = getattr(backend, activation)
-    x = backend.affine(x, params["w0"], params["b0"])
-    for weights, biases in _LAYERS[1:]:
-        if weights not in params:
+    dense = backend_of(params["w0"], x).dense
+    for (weights, biases), (following, _) in pairwise(_LAYERS):
+        if following not in params:
             break
-        x = backend.affine(bend(x), params[weights], params[biases])
-    return x
+        x = dense(x, params[weights], params[biases], activation)
+    return dense(x, params[weights], params[biases], None)
 
 
 def networks_in(tree: Any) -> Iterator[Params]:
