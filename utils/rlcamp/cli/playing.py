@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -29,7 +30,7 @@ def play(
     as_json: JsonFlag = False,
 ) -> None:
     """Watch a saved agent: in a window, or as a GIF where there is no screen."""
-    from rlcamp.plots.animation import as_gif, can_draw, watch
+    from rlcamp.plots.animation import as_gif, render_modes, watch
     from rlcamp.training import Checkpoint
 
     checkpoint = Checkpoint(path)
@@ -38,14 +39,18 @@ def play(
     config = checkpoint.settings.get("env_config", {}) if checkpoint.env in (None, world) else {}
     if gif and gif.exists():
         raise InputError(f"{gif} exists already. Name a new file.")
-    drawable = gif is not None or can_draw(world, config)
-    window = drawable and gif is None and _has_screen()
-    if drawable and not window:
+    with redirect_stdout(sys.stderr):  # an environment's prints must not spoil the JSON
+        modes = render_modes(world, config)
+    if gif and "rgb_array" not in modes:
+        raise InputError(f"{world} draws no pictures: it does not take render_mode='rgb_array'.")
+    window = "human" in modes and gif is None and _has_screen()
+    if "rgb_array" in modes and not window:
         gif = gif or _free_name(checkpoint.path)
     players, played = _players(checkpoint, policy), []
     for number in range(episodes):
         mode = "human" if window else "rgb_array" if gif and not number else None
-        episode = watch(players, world, seed + number, not explore, 10_000, config, mode)
+        with redirect_stdout(sys.stderr):
+            episode = watch(players, world, seed + number, not explore, 10_000, config, mode)
         if gif and mode == "rgb_array":
             gif.parent.mkdir(parents=True, exist_ok=True)
             as_gif(episode).save(gif)

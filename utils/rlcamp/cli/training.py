@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import re
+import shlex
 import sys
 from contextlib import redirect_stdout
 from datetime import datetime
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from rlcamp.course.keys import Key
     from rlcamp.training import Checkpoint, Trainer
 
-_LATEST = "latest"
+_LATEST = "<latest>"
 # About the machine and the moment, so a resumed run does not inherit them.
 _NOT_RESUMED = ("log_dir", "ray_address", "policies", "policies_to_train")
 
@@ -115,6 +116,17 @@ def _checkpoint(resume: Path, out: Any) -> "Checkpoint":
 def _resumed(checkpoint: "Checkpoint", changes: dict[str, Any]) -> dict[str, Any]:
     saved = {name: x for name, x in checkpoint.settings.items() if name not in _NOT_RESUMED}
     saved |= {"log_dir": checkpoint.path.parent, "policies": list(checkpoint.spaces)}
+    if len(checkpoint.spaces) > 1 and "policy_mapping_fn" not in saved | changes:
+        raise InputError(
+            "A function chose who played which agent, and functions are not saved. Give a table, "
+            """as in --set 'policy_mapping_fn={"agent_0": "p0"}', or resume from Python."""
+        )
+    evaluated_on = saved.get("evaluation_config", {}).get("env", "")
+    if ":" in str(evaluated_on) and "evaluation_config" not in changes:
+        raise InputError(
+            f"This run was evaluated on {evaluated_on!r}, and a checkpoint never runs code. "
+            "Give evaluation_config again yourself, with --config or --set."
+        )
     return saved | {"env": changes.get("env") or checkpoint.trusted_env()} | changes
 
 
@@ -134,7 +146,8 @@ def _train(
             trainer.run(show)
         except KeyboardInterrupt:
             if folder and trainer.steps > began:
-                typer.echo(f"Saved. To go on, add: --resume {trainer.save(folder)}", err=True)
+                saved = shlex.quote(str(trainer.save(folder)))
+                typer.echo(f"Saved. To go on, add: --resume {saved}", err=True)
             raise
         path = trainer.save(folder) if folder and trainer.steps > began else None
         wanted = trainer.settings.eval_episodes or trainer.settings.evaluation_duration
@@ -148,7 +161,7 @@ def _report(trainer: "Trainer", evaluation: dict[str, Any], path: Path | None) -
         "steps": trainer.steps,
         "eval_return_mean": evaluation.get("episode_reward_mean"),
         "evaluation": evaluation,
-        "metrics": trainer.history[-1],
+        "metrics": trainer.history[-1] if trainer.history else {},
         "checkpoint": path and str(path),
         "settings": trainer.settings.as_data(),
     }
@@ -161,16 +174,20 @@ def _without_nans(result: dict[str, Any]) -> dict[str, Any]:
 
 
 def _summary(result: dict[str, Any]) -> str:
-    lines = [f"Trained for {result['steps']:,} steps in {result['metrics']['Seconds']:.1f} s."]
+    seconds = result["metrics"].get("Seconds", 0)
+    lines = [f"Trained for {result['steps']:,} steps in {seconds:.1f} s."]
     if evaluation := result["evaluation"]:
         mean, episodes = evaluation["episode_reward_mean"], evaluation["episodes"]
-        lines.append(f"Greedy return over {episodes} fresh episodes: {mean:.1f}")
+        settings = result["settings"] | result["settings"].get("evaluation_config", {})
+        kind = "Return with drawn actions" if settings["explore"] else "Greedy return"
+        lines.append(f"{kind} over {episodes} fresh episodes: {mean:.1f}")
         if cut := evaluation["episodes_at_step_limit"]:
             lines.append(f"{cut} of them were stopped at eval_max_episode_steps.")
     if folder := result["settings"]["log_dir"]:
         lines.append(f"Logs: {Path(folder) / 'progress.csv'}")
     if result["checkpoint"]:
-        lines.append(f"To watch it: rlcamp play {result['checkpoint']}")
+        named = ["--env", result["env"]] if ":" in result["env"] else []
+        lines.append(f"To watch it: rlcamp play {shlex.join([result['checkpoint'], *named])}")
     elif folder:
         lines.append("It had reached total_steps already. For more, add --set total_steps=N.")
     return "\n".join(lines)

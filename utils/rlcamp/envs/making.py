@@ -23,8 +23,13 @@ def make(env: EnvSpec, /, **config: Any) -> Any:
     `env` is a Gymnasium id, a function that makes one, or that function as `"module:name"`.
     """
     env = resolve(env)
-    if isinstance(env, str):
-        return _from_id(env, config)
+    made = _from_id(env, config) if isinstance(env, str) else _from_function(env, config)
+    if "gym" in sys.modules and "shimmy" in sys.modules:
+        _skip_old_gyms_checker(getattr(made.unwrapped, "gym_env", None))
+    return made
+
+
+def _from_function(env: Callable[..., Any], config: dict[str, Any]) -> Any:
     made = env(**config)
     if isinstance(made, gym.Env) or is_multi_agent(made):
         return made
@@ -78,3 +83,11 @@ def _from_old_gym(env: Any) -> gym.Env:
     except ImportError as error:
         raise InputError("An environment of the old gym needs: pip install shimmy") from error
     return GymV26CompatibilityV0(env=env)
+
+
+def _skip_old_gyms_checker(env: Any) -> None:
+    """Its check of the first step uses `np.bool8`, which NumPy 2 does not have."""
+    while isinstance(env, sys.modules["gym"].Wrapper):
+        if "checked_step" in vars(env):
+            env.checked_step = True
+        env = env.env

@@ -33,6 +33,15 @@ class Spaces:
         """All that a network depends on. A policy can act wherever these are equal."""
         return self.observation_size, self.action_size, self.discrete
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spaces) and (
+            (self.observation_space, self.action_space)
+            == (other.observation_space, other.action_space)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.sizes)
+
     def __repr__(self) -> str:
         kind = "discrete actions" if self.discrete else "action dimensions"
         return f"{self.observation_size} observed numbers and {self.action_size} {kind}"
@@ -46,8 +55,10 @@ class Spaces:
     def checked(self, observation: Any) -> np.ndarray:
         """`flatten`, for an observation that may not be one of ours."""
         try:
-            flat = self.flatten(observation)
-        except (ValueError, TypeError, LookupError):
+            flat, space = self.flatten(observation), self.observation_space
+            if isinstance(space, spaces.Discrete) and observation < space.start:
+                raise IndexError  # NumPy would count from the end
+        except (ValueError, TypeError, LookupError, AttributeError):
             flat = np.zeros(0, np.float32)
         if flat.size != self.observation_size or not np.isfinite(flat).all():
             raise InputError(

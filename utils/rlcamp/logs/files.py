@@ -17,11 +17,11 @@ class LogFiles:
         self.path = folder / "progress.csv"
         self._columns: list[str] = []
         self._rows = 0
+        self._open_board = _summary_writer() if tensorboard else None
         if resuming:
             _set_aside(folder)
         if self.path.exists() and self.path.stat().st_size:
             raise InputError(f"{self.path} holds an earlier run. Choose another folder, or resume.")
-        self._open_board = _summary_writer() if tensorboard else None
         self._board: Any = None
         self._event_files = 0
         try:

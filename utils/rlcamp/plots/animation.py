@@ -1,5 +1,6 @@
 """One episode as a GIF, which plays in a notebook and in an exported page alike."""
 
+import inspect
 import io
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -10,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from rlcamp.envs import EnvSpec, Spaces, is_multi_agent, make
+from rlcamp.envs.making import resolve
 from rlcamp.errors import InputError
 from rlcamp.plots.style import Picture
 from rlcamp.policies import Policy
@@ -65,9 +67,16 @@ def as_gif(episode: Watched) -> Picture:
 
 
 @_without_devices()
-def can_draw(env: EnvSpec, env_config: Mapping[str, Any]) -> bool:
+def render_modes(env: EnvSpec, env_config: Mapping[str, Any]) -> list[str]:
+    """The ways in which `watch` can show this environment."""
     with closing(make(env, **env_config)) as world:
-        return "rgb_array" in getattr(world, "metadata", {}).get("render_modes", ())
+        modes = list(getattr(world, "metadata", {}).get("render_modes", ()))
+    if callable(factory := resolve(env)):
+        try:
+            inspect.signature(factory).bind_partial(render_mode=None)
+        except TypeError:
+            return []
+    return modes
 
 
 def watch(
@@ -83,7 +92,7 @@ def watch(
     config = {**env_config, "render_mode": render_mode} if render_mode else env_config
     devices = nullcontext() if render_mode == "human" else _without_devices()
     with devices, closing(make(env, **config)) as world:
-        rate = world.metadata.get("render_fps", 30)
+        rate = getattr(world, "metadata", {}).get("render_fps") or 30
         stride, frames = max(1, round(rate / _FRAMES_PER_SECOND)), []
         for steps, (total, over) in enumerate(_episode(world, policy, seed, greedy)):
             over = over or steps == max_steps

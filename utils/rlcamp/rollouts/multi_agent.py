@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlcamp.envs import Spaces
-from rlcamp.errors import InputError
+from rlcamp.errors import InputError, NotFiniteError
 from rlcamp.rollouts.collector import require_fit, require_sound
 from rlcamp.rollouts.episodes import Episode
 from rlcamp.rollouts.experience import Experience
@@ -42,8 +42,10 @@ class _Game:
         """Return each acting agent's reward, terminated, truncated and next observation."""
         observations, rewards, terminated, truncated, _ = self.env.step(actions)
         # An agent that is shown nothing as it leaves keeps what it last saw.
-        seen = self.observations | {a: self.spaces(a).flatten(x) for a, x in observations.items()}
-        staying = [a for a in self.env.agents if not (terminated.get(a) or truncated.get(a))]
+        shown = (agent for agent in {*actions, *self.env.agents} if agent in observations)
+        seen = self.observations | {a: self.spaces(a).flatten(observations[a]) for a in shown}
+        present = (agent for agent in self.env.agents if agent in seen)
+        staying = [a for a in present if not (terminated.get(a) or truncated.get(a))]
         self.observations, self.length = {agent: seen[agent] for agent in staying}, self.length + 1
         for agent, reward in rewards.items():
             self.rewards[agent] += float(reward)
@@ -72,7 +74,11 @@ class MultiAgentSampler:
         self._rng, self._edition = rng, 0
         first = self._games[0]
         agents = getattr(first.env, "possible_agents", first.observations)
-        self.agent_spaces = {agent: first.spaces(agent) for agent in agents}
+        kinds: list[Spaces] = []  # agents with equal spaces get one object
+        for agent in agents:
+            if first.spaces(agent) not in kinds:
+                kinds.append(first.spaces(agent))
+        self.agent_spaces = {agent: kinds[kinds.index(first.spaces(agent))] for agent in agents}
 
     def sample(self, cast: Cast, steps: int, greedy: bool = False) -> Sample:
         cast = cast._replace(policy=cache(cast.policy))
@@ -99,9 +105,16 @@ class MultiAgentSampler:
         }
         return Sample(steps * len(self._games), experiences, episodes, end_to_end=True)
 
-    def cut_short(self) -> list[Episode]:
-        """End the episodes in progress, and return them as they stand."""
-        return [game.finish() for game in self._games]
+    def play_episode(self, cast: Cast, max_steps: int, greedy: bool) -> Episode:
+        """Play the only copy to its episode's end, or for `max_steps`, and record no steps."""
+        (game,) = self._games
+        while game.observations and game.length < max_steps:
+            choices = self._choose(cast, greedy)[game]
+            game.step({agent: choice[0] for agent, choice in choices.items()})
+            outputs = [choice[3][0].sum() for choice in choices.values()]
+            if not np.isfinite(sum(outputs) + sum(game.rewards.values())):
+                raise NotFiniteError("a reward or a policy's output is a NaN or an infinity")
+        return game.finish()
 
     def close(self) -> None:
         for game in self._games:

@@ -28,7 +28,7 @@ class Actors(Protocol):
         """Return one rollout."""
 
     def restart(self, rng: np.random.Generator) -> None:
-        """Begin again with new environments."""
+        """Take the next rollout in new environments. Until then, nothing is drawn from `rng`."""
 
     def statistics(self) -> Metrics: ...
 
@@ -64,6 +64,7 @@ class LocalActors:
     def __init__(self, env: EnvSpec, settings: Settings, rng: np.random.Generator) -> None:
         self._env, self._settings = env, settings
         self._sampler = make_sampler(env, settings.env_config, settings.num_envs, rng)
+        self._restart_with: np.random.Generator | None = None
         self._rollouts = self._edition = 0
         self._stale: dict[str, tuple[Policy, int]] = {}
 
@@ -71,6 +72,10 @@ class LocalActors:
         return self._sampler.agent_spaces
 
     def act(self, roster: Roster, steps_left: int) -> Delivery:
+        if self._restart_with:
+            old = self._sampler
+            LocalActors.__init__(self, self._env, self._settings, self._restart_with)
+            old.close()
         cast, lag = roster.cast(), self._settings.policy_lag
         if self._rollouts % (lag + 1) == 0 or self._edition != roster.edition:
             self._stale, self._edition = {}, roster.edition
@@ -87,9 +92,7 @@ class LocalActors:
         return Delivery(sample, {name: each[1] for name, each in self._stale.items()}, {})
 
     def restart(self, rng: np.random.Generator) -> None:
-        old = self._sampler
-        LocalActors.__init__(self, self._env, self._settings, rng)
-        old.close()
+        self._restart_with = rng
 
     def statistics(self) -> Metrics:
         return {}

@@ -1,5 +1,6 @@
 """States in a zip file: JSON for the plain values, and NumPy's .npy for each array. No pickle."""
 
+import io
 import json
 import os
 import zipfile
@@ -52,7 +53,6 @@ def read_state(archive: zipfile.ZipFile, part: str) -> State:
     index = json.loads(archive.read(f"{part}.json"))
     state: dict[str, Any] = index["values"]
     for number, name in enumerate(index["arrays"]):
-        with archive.open(f"{part}/{number}.npy") as file:
-            state[name] = np.lib.format.read_array(file, allow_pickle=False)
-            file.read()  # the checksum is tested at the entry's end
+        whole = io.BytesIO(archive.read(f"{part}/{number}.npy"))  # so its checksum is tested first
+        state[name] = np.lib.format.read_array(whole, allow_pickle=False)
     return state

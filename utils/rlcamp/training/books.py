@@ -1,11 +1,13 @@
 """What a trainer remembers beside its agents."""
 
-from collections import deque
+from collections.abc import Container
 
 import numpy as np
 
 from rlcamp.logs import Metrics
 from rlcamp.rollouts import Episode, EpisodeStatistics
+
+WINDOW = 100
 
 
 class Books:
@@ -13,28 +15,24 @@ class Books:
 
     saved = (
         *("acting", "creating", "evaluating", "answering"),
-        *("episodes", "iteration", "seconds", "evaluation", "columns", "table"),
+        *("episodes", "policy_returns", "iteration", "seconds", "evaluation"),
     )
 
     def __init__(self, seed: int) -> None:
         acting, self.first_policy, *others = np.random.SeedSequence(seed).spawn(5)
         self.acting = np.random.default_rng(acting)
         self.evaluating, self.creating, self.answering = map(np.random.default_rng, others)
-        self.episodes = EpisodeStatistics()
-        self.recent: deque[Episode] = deque(maxlen=100)
+        self.episodes = EpisodeStatistics(WINDOW)
+        self.policy_returns: dict[str, list[float]] = {}  # the latest of each policy
         self.iteration, self.seconds = 0, 0.0
         self.evaluation: dict | None = None  # the latest
-        self.history: list[Metrics] = []
-        # The history as it is saved: a row's infinities mark the keys that it does not have.
-        self.columns: list[str] = []
-        self.table: np.ndarray | None = None
+        self.history: list[Metrics] = []  # a checkpoint keeps it in an entry of its own
 
-    def pack_history(self) -> None:
-        self.columns = list(dict.fromkeys(name for row in self.history for name in row))
-        self.table = np.array([[row.get(x, np.inf) for x in self.columns] for row in self.history])
-
-    def unpack_history(self) -> None:
-        whole = {"Iteration", "TotalNEpisodes", "TotalNSamples"}
-        for values in np.asarray(self.table).tolist():
-            pairs = [pair for pair in zip(self.columns, values, strict=True) if pair[1] != np.inf]
-            self.history.append({name: int(x) if name in whole else x for name, x in pairs})
+    def add(self, episode: Episode, policy_ids: Container[str]) -> None:
+        """Count a training episode. A policy that has been removed since it played is left out."""
+        self.episodes.add(episode.reward, episode.length)
+        for agent, policy_id in episode.policies.items():
+            if policy_id in policy_ids:
+                returns = self.policy_returns.setdefault(policy_id, [])
+                returns.append(episode.agent_rewards.get(agent, 0.0))
+                del returns[:-WINDOW]

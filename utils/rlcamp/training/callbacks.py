@@ -39,6 +39,7 @@ class Listeners:
         for callback in callbacks:
             callback = callback() if isinstance(callback, type) else callback
             events = [name for name in dir(callback) if name.startswith("on_")]
+            events = [name for name in events if callable(getattr(callback, name))]
             if not events:
                 raise InputError(f"The callback {callback!r} has none of: {', '.join(EVENTS)}.")
             for event in events:

@@ -5,8 +5,7 @@ import os
 import re
 import time
 import zipfile
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,20 +17,17 @@ from rlcamp.envs.spaces import Spaces
 from rlcamp.errors import InputError, RlcampError, unknown
 from rlcamp.policies import Policy, QPolicy
 from rlcamp.training import archive
+from rlcamp.training.books import Books
 from rlcamp.training.callbacks import Callbacks
 from rlcamp.training.roster import Roster
 from rlcamp.training.settings import Settings
-from rlcamp.training.state import State, load_state
+from rlcamp.training.state import load_state, state_of
 
 if TYPE_CHECKING:
     from rlcamp.training.trainer import Trainer
 
 FORMAT = 1
 _NAME = re.compile(r"checkpoint-(\d+)\.zip")
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError),
-    *(ValueError, LookupError, TypeError, AttributeError, AssertionError, SyntaxError),
-)
 
 Location = str | os.PathLike[str]
 
@@ -42,9 +38,9 @@ def _numbered(folder: Path) -> dict[int, Path]:
     }
 
 
-def write(folder: Location, manifest: dict[str, Any], books: State, roster: Roster) -> Path:
+def write(folder: Location, manifest: dict[str, Any], books: Books, roster: Roster) -> Path:
     """Write the folder's next checkpoint. Earlier ones stay as they are."""
-    agents, folder = roster.agents, Path(folder)
+    agents, folder = roster.agents, Path(folder).expanduser()
     policies = [
         {
             "id": policy_id,
@@ -59,7 +55,8 @@ def write(folder: Location, manifest: dict[str, Any], books: State, roster: Rost
         path = folder / f"checkpoint-{max(_numbered(folder), default=0) + 1:06}.zip"
         with archive.writing(path) as file:
             file.writestr("manifest.json", json.dumps(manifest, indent=1))
-            archive.write_state(file, "trainer", books)
+            file.writestr("history.json", json.dumps(books.history))
+            archive.write_state(file, "trainer", state_of(books))
             for number, policy_id in enumerate(agents):
                 archive.write_state(file, f"policy-{number}", agents.state(policy_id))
     except OSError as error:
@@ -71,7 +68,7 @@ class Checkpoint:
     """A checkpoint's file, or the latest one in a folder."""
 
     def __init__(self, location: Location) -> None:
-        self.path = Path(location)
+        self.path = Path(location).expanduser()
         if self.path.is_dir() and (found := _numbered(self.path)):
             self.path = found[max(found)]
         if not self.path.is_file():
@@ -102,29 +99,47 @@ class Checkpoint:
                 f"This checkpoint's environment was made by a function{hint}, and a checkpoint "
                 "never runs code. Name the environment yourself, as module:function."
             )
+        if "env_config" not in self.settings:
+            raise InputError(
+                "This checkpoint's env_config was not plain data, and so was not saved. Name the "
+                "environment yourself, as a module:function that makes it with the right options."
+            )
         return self.env
 
-    def require_fit(self, algorithm: str, settings: Settings, agents: list[Spaces]) -> None:
-        """Refuse a trainer whose algorithm, networks or environment are not the checkpoint's."""
+    def require_fit(self, algorithm: str, settings: Settings) -> None:
+        """Refuse a trainer whose algorithm or networks are not the checkpoint's."""
         with self._open():
             if algorithm != self.algorithm:
                 raise InputError(f"it was written by {self.algorithm}, and this is {algorithm}")
             mine = settings.as_data()
-            for name in mine.keys() & self.settings.keys() & set(settings.structural):
+            for name in sorted(mine.keys() & self.settings.keys() & set(settings.structural)):
                 if mine[name] != self.settings[name]:
                     raise InputError(f"it has {name}={self.settings[name]}, not {mine[name]}")
+
+    def require_spaces(self, agents: list[Spaces], policies: Mapping[str, Spaces]) -> None:
+        """Refuse a trainer whose environment, or whose policy of one name, has other spaces."""
+        with self._open():
             if not {x.sizes for x in agents} & {x.sizes for x in self.spaces.values()}:
                 saved = next(iter(self.spaces.values()))
                 raise InputError(f"it is for {saved}, and the environment has {agents[0]}")
+            for name, saved in self.spaces.items():
+                if policies.get(name, saved).sizes != saved.sizes:
+                    raise InputError(f"its policy {name!r} is for {saved}, not {policies[name]}")
 
-    def load(self, books: Any, roster: Roster) -> None:
+    def to_train_with(self, setting: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        """Who learns: those who did at the save, unless the user has changed the setting since."""
+        if setting is None or list(setting) == self.settings.get("policies_to_train"):
+            return self.to_train
+        return tuple(policy_id for policy_id in setting if policy_id in self.spaces)
+
+    def load(self, books: Books, roster: Roster) -> None:
         """Fill a trainer's new, empty books and roster."""
         with self._open() as file:
+            books.history = [dict(row) for row in json.loads(file.read("history.json"))]
             load_state(books, archive.read_state(file, "trainer"))
             for number, (policy_id, spaces) in enumerate(self.spaces.items()):
                 state = archive.read_state(file, f"policy-{number}")
                 roster.agents.add(policy_id, load_state(roster.new_agent(spaces), state))
-            roster.to_train = self.to_train
 
     def policy(self, policy_id: str | None = None) -> Policy:
         """One policy, by default the first, ready to act. It needs no lab and no engine."""
@@ -145,8 +160,9 @@ class Checkpoint:
             with archive.reading(self.path) as file:
                 yield file
         except RlcampError as error:
-            raise InputError(f"The checkpoint {self.path} does not fit: {error}.") from error
-        except _DAMAGE as error:
+            reason = str(error).rstrip(".")
+            raise InputError(f"The checkpoint {self.path} does not fit: {reason}.") from error
+        except Exception as error:  # zipfile, json and NumPy raise a dozen kinds between them
             raise InputError(
                 f"{self.path} is damaged, or is not an rlcamp checkpoint: {error}"
             ) from error

@@ -43,10 +43,12 @@ def setting_name(typed: str) -> str:
 
 
 def read_config(config: Config | None) -> dict[str, Any]:
-    if not isinstance(config, (str, os.PathLike)):
+    if config is None or isinstance(config, (Mapping, Settings)):
         return dict(config or {})
+    if not isinstance(config, (str, os.PathLike)):
+        raise InputError(f"config is a TOML file's path or a dict of settings, not {config!r}.")
     values: dict[str, Any] = {}
-    for typed, value in _read_toml(Path(config)).items():
+    for typed, value in _read_toml(Path(config).expanduser()).items():
         if (name := setting_name(typed)) in values:
             raise InputError(f"{config} sets {name} twice.")
         # TOML has no null.

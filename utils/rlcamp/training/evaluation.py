@@ -1,9 +1,10 @@
 """Measuring policies on fresh episodes, with randomness of their own."""
 
 import math
+import random
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -11,13 +12,8 @@ import numpy as np
 
 from rlcamp.envs import EnvSpec
 from rlcamp.rollouts import Episode, play_episodes
-from rlcamp.rollouts.sampling import (
-    ONLY_AGENT,
-    Cast,
-    SingleAgentSampler,
-    lone_episode,
-    make_sampler,
-)
+from rlcamp.rollouts.multi_agent import MultiAgentSampler
+from rlcamp.rollouts.sampling import ONLY_AGENT, Cast, lone_episode, make_sampler
 
 
 class Trial(NamedTuple):
@@ -53,14 +49,35 @@ def play(trial: Trial, cast: Cast) -> list[Episode]:
     another, or each in its own copy of the environment.
     """
     rng, cast = np.random.default_rng(trial.seed), cast._replace(policy=cache(cast.policy))
+    with _own_global_generators(rng):
+        return _play(trial, cast, rng)
+
+
+@contextmanager
+def _own_global_generators(rng: np.random.Generator) -> Iterator[None]:
+    """An environment or a mapping that draws from `random` or `np.random` shares those with
+    training, which has to find them as it left them."""
+    generators: list[Any] = [random, np.random]
+    states = random.getstate(), generators[1].get_state(legacy=False)
+    for generator in generators:
+        generator.seed(int(rng.integers(2**32)))
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        generators[1].set_state(states[1])
+
+
+def _play(trial: Trial, cast: Cast, rng: np.random.Generator) -> list[Episode]:
     with closing(make_sampler(trial.env, trial.env_config, 1, rng)) as sampler:
         if trial.unit == "timesteps":
             pieces = shares(trial.duration, math.ceil(trial.duration / 1000))
             return [
                 x for steps in pieces for x in sampler.sample(cast, steps, trial.greedy).episodes
             ]
-        if not isinstance(sampler, SingleAgentSampler):
-            return [_one_episode(sampler, cast, trial) for _ in range(trial.duration)]
+        if isinstance(sampler, MultiAgentSampler):
+            limit = trial.max_episode_steps
+            return [sampler.play_episode(cast, limit, trial.greedy) for _ in range(trial.duration)]
     players = [cast.policy_for(ONLY_AGENT) for _ in range(trial.duration)]
     episodes = []
     for policy_id in dict.fromkeys(players):
@@ -78,27 +95,23 @@ def play(trial: Trial, cast: Cast) -> list[Episode]:
     return episodes
 
 
-def _one_episode(sampler: Any, cast: Cast, trial: Trial) -> Episode:
-    for _ in range(trial.max_episode_steps):
-        if episodes := sampler.sample(cast, 1, trial.greedy).episodes:
-            return episodes[0]
-    return sampler.cut_short()[0]
+def means(returns: Mapping[str, list[float]]) -> dict[str, float]:
+    return {policy_id: sum(each) / len(each) for policy_id, each in sorted(returns.items())}
 
 
-def rewards_by_policy(episodes: Iterable[Episode]) -> dict[str, float]:
-    """Each policy's mean return, over the agents that it played."""
+def _returns_by_policy(episodes: list[Episode]) -> dict[str, list[float]]:
     returns = defaultdict(list)
     for episode in episodes:
         for agent, policy_id in episode.policies.items():
             returns[policy_id].append(episode.agent_rewards.get(agent, 0.0))
-    return {policy_id: sum(each) / len(each) for policy_id, each in sorted(returns.items())}
+    return returns
 
 
 def summary(episodes: list[Episode], trial: Trial | None) -> dict[str, Any]:
     """With no finished episode, the means are NaN."""
     returns = np.array([episode.reward for episode in episodes] or [math.nan])
     lengths = [episode.length for episode in episodes]
-    by_steps = trial is not None and trial.unit == "timesteps"
+    steps = trial.duration if trial and trial.unit == "timesteps" else sum(lengths)
     return {
         "episode_reward_mean": float(returns.mean()),
         "episode_reward_std": float(returns.std()),
@@ -106,7 +119,8 @@ def summary(episodes: list[Episode], trial: Trial | None) -> dict[str, Any]:
         "episode_reward_max": float(returns.max()),
         "episode_len_mean": sum(lengths) / len(lengths) if lengths else math.nan,
         "episodes": len(episodes),
-        "timesteps": trial.duration if trial and by_steps else sum(lengths),
+        "timesteps": steps,
+        "unfinished_timesteps": steps - sum(lengths),
         "episodes_at_step_limit": lengths.count(trial.max_episode_steps) if trial else 0,
-        "policy_reward_mean": rewards_by_policy(episodes),
+        "policy_reward_mean": means(_returns_by_policy(episodes)),
     }

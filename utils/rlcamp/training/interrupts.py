@@ -10,14 +10,14 @@ PATIENCE = 1.0  # seconds; after that, code that may never end is stopped wherev
 
 
 @contextmanager
-def held_back() -> Iterator[Callable[[], bool]]:
+def held_back(patience: float = PATIENCE) -> Iterator[Callable[[], bool]]:
     """Yield a function that says whether Ctrl-C was pressed. It takes effect on leaving."""
     timers: list[threading.Timer] = []
 
     def hold(*_: object) -> None:
         if timers:
             raise KeyboardInterrupt
-        timers.append(threading.Timer(PATIENCE, _thread.interrupt_main))
+        timers.append(threading.Timer(patience, _thread.interrupt_main))
         timers[0].start()
 
     ours = threading.current_thread() is threading.main_thread()

@@ -1,6 +1,7 @@
 """Agents by id: the most recently used in memory, and the rest on disk."""
 
 import itertools
+import shutil
 import tempfile
 import weakref
 import zlib
@@ -62,7 +63,7 @@ class PolicyMap:
         self.spaces: dict[str, Spaces] = {}  # of every policy, in the order that they were added
         self.in_memory: OrderedDict[str, Agent] = OrderedDict()
         self._on_disk: dict[str, _OnDisk] = {}
-        self._folder: Any = None
+        self._folder: str | None = None
         self._file_numbers = itertools.count()
 
     def __iter__(self) -> Iterator[str]:
@@ -90,9 +91,11 @@ class PolicyMap:
 
     def add(self, policy_id: str, agent: Agent) -> None:
         while len(self.in_memory) >= self.capacity:
-            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="rlcamp-policies-")
+            if self._folder is None:
+                self._folder = tempfile.mkdtemp(prefix="rlcamp-policies-")
+                weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
             oldest = next(iter(self.in_memory))
-            path = Path(self._folder.name, f"{next(self._file_numbers)}.zip")
+            path = Path(self._folder, f"{next(self._file_numbers)}.zip")
             self._on_disk[oldest] = _OnDisk(self.in_memory[oldest], path)
             del self.in_memory[oldest]
         self.in_memory[policy_id], self.spaces[policy_id] = agent, agent.spaces

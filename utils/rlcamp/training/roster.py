@@ -51,7 +51,7 @@ class Roster:
         self.agents = PolicyMap(settings.policy_map_capacity, new_agent)
         self.rule: PolicyMapping | None = settings.policy_mapping_fn
         self.to_train: tuple[str, ...] | None = settings.policies_to_train
-        self.edition = 0  # counts the changes to the mapping
+        self.edition = 0  # counts the changes to the mapping, and to the set of policies
 
     @property
     def casting(self) -> Casting:
@@ -89,6 +89,7 @@ class Roster:
             spaces = _spaces_played(policy_id, self.rule if rule is None else rule, spaces)
         self.agents.add(policy_id, self.new_agent(spaces, seed=seed))
         self._assign(rule, to_train)
+        self.edition += 1
 
     def remove(
         self, policy_id: str, rule: PolicyMapping | None, to_train: Iterable[str] | None
@@ -105,13 +106,13 @@ class Roster:
 
     def reassign(self, rule: PolicyMapping | None, to_train: Iterable[str] | None) -> None:
         self._assign(rule, _checked(rule, to_train, list(self.agents)))
+        self.edition += rule is not None
 
     def _assign(self, rule: PolicyMapping | None, to_train: tuple[str, ...] | None) -> None:
         if rule is not None:
             self.rule = rule if callable(rule) else dict(rule)
         if to_train is not None:
             self.to_train = to_train
-        self.edition += rule is not None or self.rule is None
 
 
 def _checked(rule: Any, to_train: Any, ids: list[str]) -> tuple[str, ...] | None:
@@ -129,14 +130,16 @@ def _checked(rule: Any, to_train: Any, ids: list[str]) -> tuple[str, ...] | None
 
 def _spaces_played(policy_id: str, rule: Any, agents: Mapping[Any, Spaces]) -> Spaces:
     """The spaces of all agents if they are alike, or else of those that this policy plays."""
+    everyone = list(agents.values())
+    if all(spaces is everyone[0] for spaces in everyone):  # a sampler gives equal ones one object
+        return everyone[0]
     choose = rule if callable(rule) else dict(rule or {policy_id: policy_id}).get
-    groups: list[Callable[[Any], bool]] = [lambda _: True, lambda a: choose(a) == policy_id]
-    for belongs in groups:
-        kinds = {spaces.sizes: spaces for agent, spaces in agents.items() if belongs(agent)}
-        if len(kinds) == 1:
-            return next(iter(kinds.values()))
+    played = [spaces for agent, spaces in agents.items() if choose(agent) == policy_id] or everyone
+    if len({spaces.sizes for spaces in played}) == 1:
+        return played[0]
     described = "; ".join(f"{agent!r} has {spaces}" for agent, spaces in list(agents.items())[:8])
     raise InputError(
         f"The agents differ ({described}), so it is not clear which the policy {policy_id!r} is "
-        "for. Give each kind a policy, with `policies` and `policy_mapping_fn`."
+        "for. Give each kind a policy, with `policies` and `policy_mapping_fn`; or give add_policy "
+        "an observation_space and an action_space."
     )

@@ -1,5 +1,6 @@
 """A run's settings: validated once, then frozen."""
 
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NoReturn, Self
@@ -106,7 +107,14 @@ class RunSettings(BaseModel):
     @field_validator("callbacks", mode="before")
     @classmethod
     def _one_or_several(cls, callbacks: Any) -> Any:
-        return callbacks if isinstance(callbacks, (list, tuple)) else [callbacks] * bool(callbacks)
+        if callbacks is None:
+            return ()
+        return callbacks if isinstance(callbacks, (list, tuple)) else [callbacks]
+
+    @field_validator("log_dir")
+    @classmethod
+    def _from_home(cls, folder: Path | None) -> Path | None:
+        return folder and folder.expanduser()
 
     @field_validator("policies", "policies_to_train", mode="before")
     @classmethod
@@ -150,14 +158,10 @@ class Settings(RunSettings):
         try:
             settings = cls.model_validate(values)
         except ValidationError as error:
-            faults = {
-                fault["loc"][0]: f"{'.'.join(map(str, fault['loc'][:2])).removesuffix('.callable')}"
-                f" cannot be {fault['input']!r}. "
-                + fault["msg"].removeprefix("Value error, ").rstrip(".")
-                for fault in reversed(error.errors())
-            }
-            lines = [f"The setting {fault}." for fault in reversed(faults.values())]
-            raise InputError("\n".join(lines)) from None
+            faults: dict[tuple, str] = {}  # the first of each setting's
+            for fault in error.errors():
+                faults.setdefault(fault["loc"][:1], _in_words(fault))
+            raise InputError("\n".join(faults.values())) from None
         settings.check_together()
         return settings
 
@@ -195,8 +199,8 @@ class Settings(RunSettings):
 
     def as_data(self) -> dict[str, Any]:
         """The settings that are plain data. Functions, spaces and other objects are left out."""
-        plain = {name for name, value in self if is_plain(value) or name == "log_dir"}
-        return self.model_dump(mode="json", include=plain, warnings=False)
+        values = dict(self, log_dir=self.log_dir and str(self.log_dir))
+        return json.loads(json.dumps({name: x for name, x in values.items() if is_plain(x)}))
 
     def recipe(self) -> dict[str, Any]:
         """The settings that decide what a learning curve should look like."""
@@ -242,6 +246,12 @@ class Settings(RunSettings):
                 "ray_address needs num_workers=1 or more: there would be nothing to run there.",
             ),
         ]
+
+
+def _in_words(fault: Mapping[str, Any]) -> str:
+    reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
+    name = ".".join(map(str, fault["loc"][:2])).removesuffix(".callable")
+    return f"The setting {name} cannot be {fault['input']!r}. {reason}." if name else f"{reason}."
 
 
 def is_plain(value: Any) -> bool:

@@ -19,7 +19,15 @@ from rlcamp.training.settings import Settings, is_plain
 State = dict[str, Any]
 
 _NOT_STATE = (Space, Spaces, Settings, Engine)
-_TABLE, _LIST = "<table>", "<list>"  # stand for a container, whose items follow under its name
+# These stand for a container, whose items follow under its name.
+_TABLE, _LIST, _TUPLE, _OBJECT = "<table>", "<list>", "<tuple>", "<object>"
+_CONTAINERS = (dict, list, tuple, deque)
+
+
+def _form(x: Any) -> str:
+    if isinstance(x, (list, deque)):
+        return _LIST
+    return _TABLE if isinstance(x, dict) else _TUPLE if type(x) is tuple else _OBJECT
 
 
 def _children(x: Any) -> dict[Any, Any] | None:
@@ -29,7 +37,9 @@ def _children(x: Any) -> dict[Any, Any] | None:
         return dict(enumerate(x))
     if hasattr(x, "saved"):
         return {name: getattr(x, name) for name in x.saved}
-    return vars(x) if hasattr(x, "__dict__") else None
+    if hasattr(x, "__dict__"):
+        return {name: value for name, value in vars(x).items() if _is_state(value)}
+    return None
 
 
 def _is_state(x: Any) -> bool:
@@ -39,9 +49,9 @@ def _is_state(x: Any) -> bool:
 def _walk(x: Any, name: str) -> Iterator[tuple[str, Any]]:
     if isinstance(x, np.random.Generator):
         yield name, x.bit_generator.state
-    elif isinstance(x, np.generic):
-        yield name, x.item()
-    elif isinstance(x, np.ndarray) or (is_plain(x) and not isinstance(x, (dict, list, tuple))):
+    elif isinstance(x, (np.ndarray, np.generic)) and not x.dtype.hasobject:
+        yield name, np.asarray(x)  # a scalar too, which so keeps its precision
+    elif not isinstance(x, _CONTAINERS) and is_plain(x):
         yield name, x
     elif not _is_state(x):
         return
@@ -51,7 +61,7 @@ def _walk(x: Any, name: str) -> Iterator[tuple[str, Any]]:
             "numbers, lists, dicts with plain keys, and objects made of those."
         )
     else:
-        yield name, {_LIST if isinstance(x, (list, tuple, deque)) else _TABLE: list(children)}
+        yield name, {_form(x): list(children)}
         for key, child in children.items():
             yield from _walk(child, f"{name}/{key}")
 
@@ -65,7 +75,7 @@ def load_state(x: Any, state: State, name: str = "") -> Any:
     """Give a newly made `x` the saved state, in place where possible, and return it.
 
     An array of one shape is filled in place, since an optimiser may hold it too. What starts as
-    None, or as an empty container, takes whatever form was saved.
+    None, or as an empty array or container, takes whatever form was saved.
     """
     if name not in state:
         if _is_state(x):
@@ -74,7 +84,7 @@ def load_state(x: Any, state: State, name: str = "") -> Any:
     saved = state[name]
     if isinstance(x, np.random.Generator):
         x.bit_generator.state = saved
-    elif isinstance(x, np.ndarray):
+    elif isinstance(x, np.ndarray) and x.size:
         if np.shape(saved) != x.shape or not isinstance(saved, np.ndarray):
             raise InputError(f"its {name.lstrip('/')} has shape {np.shape(saved)}, not {x.shape}")
         if not x.flags.writeable:
@@ -82,19 +92,25 @@ def load_state(x: Any, state: State, name: str = "") -> Any:
         x[...] = saved
     elif isinstance(saved, dict):
         return _load_children(x, state, name)
+    elif isinstance(saved, np.ndarray):
+        return saved.copy() if saved.ndim else saved[()]
     else:
-        return saved.copy() if isinstance(saved, np.ndarray) else saved
+        return saved
     return x
 
 
 def _load_children(x: Any, state: State, name: str) -> Any:
-    ((form, keys),) = state[name].items()
+    (form, keys), *_ = state[name].items()
+    if x is None and form not in (_TABLE, _LIST, _TUPLE):
+        raise InputError(
+            f"{name.lstrip('/')} is an object that a new agent does not have, so it cannot be "
+            "made again. Create it in make_memory, or keep it as arrays, tuples or dicts"
+        )
     present = _children(x) or {}
-    is_container = x is None or isinstance(x, (dict, list, tuple, deque))
-    wanted = [*keys, *(key for key in present if key not in keys)] if is_container else present
+    wanted = present if hasattr(x, "saved") else dict.fromkeys([*keys, *present])
     loaded = {key: load_state(present.get(key), state, f"{name}/{key}") for key in wanted}
     if x is None:
-        return loaded if form == _TABLE else list(loaded.values())
+        return loaded if form == _TABLE else (list if form == _LIST else tuple)(loaded.values())
     if isinstance(x, tuple):
         return getattr(x, "_make", tuple)(loaded.values())
     if isinstance(x, (list, deque)):

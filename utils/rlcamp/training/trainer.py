@@ -1,5 +1,6 @@
 """The loop around an algorithm: act, update, evaluate, log."""
 
+import copy
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, nullcontext
@@ -20,12 +21,11 @@ from rlcamp.training.books import Books
 from rlcamp.training.callbacks import Listeners
 from rlcamp.training.config import Config, configure
 from rlcamp.training.display import live_display
-from rlcamp.training.evaluation import rewards_by_policy, summary
+from rlcamp.training.evaluation import means, summary
 from rlcamp.training.evaluator import Evaluator
 from rlcamp.training.faults import explained
 from rlcamp.training.results import Result, Tally, flat_row
 from rlcamp.training.roster import PolicyMapping, Roster
-from rlcamp.training.state import state_of
 from rlcamp.training.threads import fitting_threads
 
 if TYPE_CHECKING:
@@ -102,6 +102,7 @@ class Trainer:
     def train(self) -> Result:
         """Run one iteration of at least one update, and return its result."""
         settings, books, tally = self.settings, self._books, Tally()
+        self._stopped = False
         interval, began = settings.evaluation_interval, time.perf_counter()
         due = interval and (books.iteration + 1) % interval == 0
         finish = (
@@ -113,14 +114,14 @@ class Trainer:
                 while True:
                     self._learn(self.actors.act(self.roster, self._steps_left()), tally)
                     spent = 0 <= self._steps_left() < settings.num_envs
-                    if self.steps >= goal or spent or interrupted():
+                    if self.steps >= goal or spent or self._stopped or interrupted():
                         break
             books.iteration += 1
             books.seconds += time.perf_counter() - began
             result = self._result(tally)
             books.history.append(flat_row(result, len(self.roster.agents) > 1))
         try:
-            if due:
+            if due and not self._stopped:
                 result["evaluation"] = (finish or self._begin_evaluation())()
                 books.history[-1] = flat_row(result, len(self.roster.agents) > 1)
             elif settings.always_attach_evaluation_results:
@@ -129,8 +130,7 @@ class Trainer:
             self._listeners.tell("on_train_result", trainer=self, result=result)
             books.history[-1] |= flat_row({x: result[x] for x in result if x not in before}, True)
         finally:
-            if self._files:
-                self._files.write(self.history)
+            self._write_logs(finished=self._stopped)
         return result
 
     def run(self, show: bool = True, reference: "Band | None" = None) -> list[Metrics]:
@@ -139,7 +139,6 @@ class Trainer:
         `show` draws a live curve in a notebook and a progress table in a terminal. Behind the
         curve stands `reference`, or else the band recorded for these very settings.
         """
-        self._stopped = False
         display = live_display(self.recipe(), self.history, reference) if show else None
         try:
             with display or nullcontext(lambda: None) as refresh:
@@ -149,9 +148,7 @@ class Trainer:
                     if self._stopped:
                         break
         finally:
-            if self._files:
-                self._files.write(self.history)
-                self._files.close()
+            self._write_logs(finished=True)
         return self.history
 
     def evaluate(self) -> dict[str, Result]:
@@ -186,8 +183,11 @@ class Trainer:
             if observation_space is None or action_space is None:
                 raise InputError("Give both observation_space and action_space, or neither.")
             spaces = Spaces(observation_space, action_space)
-        seed = self._books.creating.integers(2**63)
-        self.roster.add(policy_id, spaces, seed, policy_mapping_fn, policies_to_train)
+        rng = copy.deepcopy(self._books.creating)  # so that a refused call draws nothing
+        self.roster.add(
+            policy_id, spaces, rng.integers(2**63), policy_mapping_fn, policies_to_train
+        )
+        self._books.creating = rng
         return self.get_policy(policy_id)
 
     def remove_policy(
@@ -199,6 +199,7 @@ class Trainer:
     ) -> None:
         """Forget a policy. If the mapping names it, give a new one."""
         self.roster.remove(policy_id, policy_mapping_fn, policies_to_train)
+        self._books.policy_returns.pop(policy_id, None)
 
     def reassign(
         self,
@@ -217,18 +218,20 @@ class Trainer:
             "env": self.env if isinstance(self.env, str) else None,
             "settings": self.settings.model_copy(update=mapping).as_data(),
         }
-        self._books.pack_history()
-        return checkpoints.write(folder, manifest, state_of(self._books), self.roster)
+        return checkpoints.write(folder, manifest, self._books, self.roster)
 
     def restore(self, path: checkpoints.Location) -> None:
-        """Take over a checkpoint, or a folder's latest. The settings and the mapping stay ours."""
+        """Take over a checkpoint, or a folder's latest. The settings and the mapping stay ours.
+
+        Its policies replace ours. So does its list of those that learn, unless this trainer was
+        made with another `policies_to_train` than the saved one was.
+        """
         checkpoint = checkpoints.Checkpoint(path)
-        checkpoint.require_fit(
-            type(self.algorithm).__name__, self.settings, [*self._spaces.values()]
-        )
+        checkpoint.require_fit(type(self.algorithm).__name__, self.settings)
+        checkpoint.require_spaces([*self._spaces.values()], self.roster.agents.spaces)
         books, roster = Books(0), self.roster.emptied()
         checkpoint.load(books, roster)
-        books.unpack_history()
+        roster.to_train = checkpoint.to_train_with(self.settings.policies_to_train)
         self.actors.restart(books.acting)
         self._books, self.roster = books, roster
         if self._files:
@@ -259,6 +262,12 @@ class Trainer:
 
         return RemoteActors(self.algorithm, self.env, self.settings, self._books.acting)
 
+    def _write_logs(self, finished: bool) -> None:
+        if self._files:
+            self._files.write(self.history)
+            if finished:
+                self._files.close()
+
     def _steps_left(self) -> int:
         return self.settings.total_steps - self.steps
 
@@ -279,8 +288,7 @@ class Trainer:
                 tally.distributions[policy_id] = experience.distributions
             tally.add(policy_id, metrics | lag, agent.learning_rate)
         for episode in sample.episodes:
-            books.episodes.add(episode.reward, episode.length)
-            books.recent.append(episode)
+            books.add(episode, roster.agents)
             self._listeners.tell("on_episode_end", trainer=self, episode=episode)
 
     def _result(self, tally: Tally) -> Result:
@@ -292,7 +300,7 @@ class Trainer:
             **self.actors.statistics(),
             "Seconds": books.seconds,
             "learner": learner,
-            "policy_reward_mean": rewards_by_policy(books.recent),
+            "policy_reward_mean": means(books.policy_returns),
         }
 
     def _begin_evaluation(self) -> Callable[[], Result]:

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from rlcamp.errors import RlcampError
+from rlcamp.errors import InputError, RlcampError
 from rlcamp.training.roster import Roster
+from rlcamp.training.settings import Settings
 from rlcamp.training.state import state_of
 from rlcamp.training.workers.cluster import Connection
+from rlcamp.training.workers.shipping import pack
 from rlcamp.training.workers.worker import Published, Worker
 
 MAX_DEATHS_IN_A_ROW = 3
@@ -16,7 +18,9 @@ MAX_DEATHS_IN_A_ROW = 3
 class Pool:
     """`arguments(index)` gives what a new worker in that place is made from."""
 
-    def __init__(self, size: int, address: str | None, arguments: Callable[[int], tuple]) -> None:
+    def __init__(self, size: int, settings: Settings, arguments: Callable[[int], tuple]) -> None:
+        address, wanted = settings.ray_address, settings.num_workers
+        wanted += settings.evaluation_num_workers
         self._connection = Connection(address)
         self.ray, self._arguments = self._connection.ray, arguments
         # On a cluster, each takes a core of its own. A private Ray has only these workers.
@@ -27,9 +31,9 @@ class Pool:
         self._deaths, self.restarts = [0] * size, 0
         self._published: dict[str, tuple[Any, Any]] = {}
         try:
-            if address and (cores := self.ray.cluster_resources().get("CPU", 0)) < size:
-                raise RlcampError(
-                    f"{size} workers need a core each, but the cluster has {cores:g}."
+            if address and (cores := self.ray.cluster_resources().get("CPU", 0)) < wanted:
+                raise InputError(
+                    f"{wanted} workers need a core each, but the cluster has {cores:g}."
                 )
             self.workers = [self._type.remote(*arguments(index)) for index in range(size)]
         except BaseException:
@@ -67,6 +71,11 @@ class Pool:
                 self._deaths[index] = 0
                 return index, result
 
+    def wait_for_all(self) -> None:
+        """Return once every task has ended, and leave the results to be collected."""
+        tasks = [task for task, _, _ in self._tasks.values()]
+        self.ray.wait(tasks, num_returns=len(tasks))
+
     def all_results(self) -> list[Any]:
         """Wait for every task, and return the results in the workers' order."""
         results = dict(self.next_result() for _ in self.busy)
@@ -86,14 +95,15 @@ class Pool:
             if mark[:2] != old_mark[:2] or (live and mark != old_mark):
                 agent = roster.agents[policy_id]
                 baseline = state_of(agent.baseline) if with_baselines else None
-                reference = self.ray.put(Published(agent.policy, agent.updates, baseline))
+                published = Published(agent.policy, agent.updates, baseline)
+                reference = self.ray.put(pack(published, "The policy"))  # its class may be a lab's
             self._published[policy_id] = mark, reference
         return {policy_id: reference for policy_id, (_, reference) in self._published.items()}
 
     def close(self) -> None:
         workers, self.workers, self._tasks, self._published = self.workers, [], {}, {}
         try:
-            if workers and self.ray.is_initialized():
+            if workers and self._connection.is_open:
                 closing = [worker.close.remote() for worker in workers]
                 self.ray.wait(closing, num_returns=len(closing), timeout=2)
                 for worker in workers:
@@ -106,7 +116,7 @@ class Pool:
             self._connection.close()
 
     def _require_open(self) -> None:
-        if not self.workers:
+        if not (self.workers and self._connection.is_open):
             raise RlcampError("This trainer's workers have been stopped. Make a new Trainer.")
 
     def _replace(self, index: int, error: Exception) -> None:

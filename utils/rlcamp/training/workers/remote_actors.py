@@ -35,14 +35,12 @@ class RemoteActors:
         self, algorithm: Algorithm, env: EnvSpec, settings: Settings, rng: np.random.Generator
     ) -> None:
         self._settings, self._rng, count = settings, rng, settings.num_workers
-        self._gradients = getattr(algorithm, "sends_gradients", False)
+        self._gradients = getattr(algorithm, "sends_gradients", False) and settings.asynchronous
         if self._gradients and (settings.normalize_observations or settings.normalize_rewards):
             raise InputError(
                 "Workers that send gradients keep their steps to themselves, so there is nothing "
                 "to normalise by. Set normalize_observations and normalize_rewards to False."
             )
-        if self._gradients and not settings.asynchronous:
-            raise InputError("Workers send gradients only with asynchronous=True.")
         sizes = (
             [settings.num_envs] * count
             if settings.asynchronous
@@ -54,9 +52,9 @@ class RemoteActors:
             algorithm if self._gradients else None,
         )
         packed = pack(job, "The environment or its env_config")
-        self.pool = Pool(count, settings.ray_address, lambda i: (packed, sizes[i], self._seed()))
+        self.pool = Pool(count, settings, lambda i: (packed, sizes[i], self._seed()))
         self._orders = Orders(-1, b"", {})
-        self._rollouts = 0
+        self._rollouts, self._restarting = 0, False
         self._promised: dict[int, int] = {}  # the steps that each busy worker will bring
 
     def agent_spaces(self) -> dict[Any, Spaces]:
@@ -65,6 +63,11 @@ class RemoteActors:
 
     def act(self, roster: Roster, steps_left: int) -> Delivery:
         settings, pool, orders = self._settings, self.pool, self._orders
+        if self._restarting:
+            for index in range(settings.num_workers):
+                pool.start(index, "restart", self._seed())
+            pool.all_results()
+            self._restarting = False
         if recast := roster.edition != orders.edition:
             pool.forget_tasks()  # they follow the old mapping
             orders = Orders(roster.edition, pack(roster.casting, "policy_mapping_fn"), {})
@@ -81,10 +84,7 @@ class RemoteActors:
         return Delivery(sample, versions if settings.policy_lag else {}, {})
 
     def restart(self, rng: np.random.Generator) -> None:
-        self._rng, self._rollouts = rng, 0
-        for index in range(self._settings.num_workers):
-            self.pool.start(index, "restart", self._seed())
-        self.pool.all_results()
+        self._rng, self._rollouts, self._restarting = rng, 0, True
 
     def statistics(self) -> Metrics:
         return {"WorkerRestarts": self.pool.restarts}
@@ -105,6 +105,10 @@ class RemoteActors:
                 steps = rollout_length(settings, left)
                 self._promised[index] = steps * settings.num_envs
                 pool.start(index, "act", self._orders, steps)
+        if self._rollouts == 1:
+            # A worker's first task includes its imports and its compiling. Without this wait, the
+            # slowest one's first rollout would be dozens of updates old.
+            pool.wait_for_all()
         return pool.next_result()[1]
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rlcamp import engines
 from rlcamp.envs import EnvSpec, Spaces
+from rlcamp.errors import InputError
 from rlcamp.logs import Metrics, log_action_distribution_statistics
 from rlcamp.rollouts import Episode, Experience
 from rlcamp.rollouts.sampling import Cast, make_sampler
@@ -37,7 +37,7 @@ class Published(NamedTuple):
 class Orders(NamedTuple):
     edition: int
     casting: bytes
-    policies: dict[str, Any]  # references to a `Published` each, fetched only if it acts
+    policies: dict[str, Any]  # references to a packed `Published` each, fetched only if it acts
 
 
 class _Outbox:
@@ -50,6 +50,12 @@ class _Outbox:
         metrics, gradient = self._optimizer.gradient(batch)
         self.gradients.append(gradient)
         return metrics
+
+    def step_each(self, *_: Any) -> Metrics:
+        raise InputError(
+            "Each step of minimize_each needs the one before it, and a worker that sends "
+            "gradients takes none. Call minimize instead."
+        )
 
 
 class Worker:
@@ -104,7 +110,7 @@ class Worker:
         _, settings, algorithm = self._job
         spaces = published.policy.spaces
         if spaces.sizes not in self._agents:
-            agent = Agent(algorithm, spaces, settings, self._rng, engines.get(settings.engine))
+            agent = Agent(algorithm, spaces, settings, self._rng.spawn(1)[0])
             vars(agent)["optimizer"] = _Outbox(agent.optimizer)
             self._agents[spaces.sizes] = agent
         agent = self._agents[spaces.sizes]
@@ -113,9 +119,8 @@ class Worker:
         outbox: Any = agent.optimizer
         outbox.gradients = []
         metrics = agent.learn(experience, padded_rows(sample, experience, agent))
-        return outbox.gradients, log_action_distribution_statistics(
-            experience.distributions
-        ) | metrics
+        metrics = log_action_distribution_statistics(experience.distributions) | metrics
+        return outbox.gradients, metrics
 
 
 def _cast(casting: Any, orders: Orders) -> tuple[Cast, dict[str, Published]]:
@@ -123,7 +128,7 @@ def _cast(casting: Any, orders: Orders) -> tuple[Cast, dict[str, Published]]:
 
     def policy(policy_id: str) -> Any:
         if policy_id not in fetched:
-            fetched[policy_id] = import_ray().get(orders.policies[policy_id])
+            fetched[policy_id] = pickle.loads(import_ray().get(orders.policies[policy_id]))
         return fetched[policy_id].policy
 
     return Cast(casting, policy, orders.edition), fetched
