@@ -6,7 +6,7 @@ const WORDS_PER_MINUTE = 130;
 export const source = (cell) => cell.model.sharedModel.getSource();
 export const isCode = (cell) => cell.model.type === "code";
 export const kind = (cell) => cell.model.getMetadata("slideshow")?.slide_type ?? "-";
-export const trains = (cell) => /\.run\(/.test(source(cell));
+export const trains = (cell) => /\.run\((?!(show=)?False)/.test(source(cell));
 const draws = (cell) => /\b(show|explore\w*)\(/.test(source(cell));
 const isLong = (cell) => source(cell).split("\n").length > SHORT;
 
