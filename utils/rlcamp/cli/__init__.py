@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rlcamp.cli import authoring, grading, learning, opening, presenting, training
+from rlcamp.cli import authoring, grading, learning, opening, playing, presenting, training
 from rlcamp.errors import RlcampError
 
 app = typer.Typer(
@@ -20,9 +20,11 @@ for command in (
     learning.hint,
     learning.reset,
     training.train,
+    playing.play,
     grading.submit,
 ):
-    app.command(rich_help_panel="Learning")(command)
+    kind = training.TrainCommand if command is training.train else None
+    app.command(rich_help_panel="Learning", cls=kind)(command)
 for tool in (
     authoring.init,
     authoring.build,
