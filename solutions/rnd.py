@@ -48,7 +48,7 @@ def predictor_loss(predictions: Variable, targets: Variable) -> Variable:
 def running_returns(bonuses: Rollout, carried: PerEnv, discount: float) -> Rollout:
     """Return each environment's discounted sum of its bonuses so far, [T, B]. Plain NumPy.
 
-    bonuses: [T, B]
+    bonuses: [T, B], which may be integers
     carried: [B], the last row of the previous rollout's result, to be left as it is
 
     The sum looks back in time: a step's own bonus counts in full, and older ones fade.

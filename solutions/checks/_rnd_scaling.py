@@ -26,10 +26,12 @@ def streams(rng: np.random.Generator) -> Iterator[Case]:
         }
 
     yield Case(bonuses=column(1, 2, 4), carried=np.array([2.0]), discount=0.5)
-    for shape in ((3, 2), (4, 6), (9, 3), (120, 4)):
+    # The small cases are square, so that a loop over the wrong axis runs, and can be named.
+    for shape in ((3, 3), (4, 4), (7, 7), (120, 4)):
         yield Case(**rollout(*shape))
     yield Case("a single step", edge=True, **rollout(1, 3))
-    yield Case("as many steps as environments", edge=True, **rollout(3, 3))
+    yield Case("more steps than environments", edge=True, **rollout(5, 2))
+    yield Case("more environments than steps", edge=True, **rollout(2, 4))
     yield Case("a discount of 0", edge=True, **rollout(4, 2) | {"discount": 0.0})
     whole = {"bonuses": rng.integers(1, 5, (5, 2))}
     yield Case("integer bonuses", edge=True, **rollout(5, 2) | whole)
@@ -72,6 +74,7 @@ running.mistake(
     "The sum runs from one environment to the next, so one's bonus leaks into another's return. "
     "Time is the first axis, and each column has a sum of its own.",
     lambda a: forward(a.bonuses.T, 0, a.discount).T,
+    lambda a: forward(a.bonuses.T, a.carried, a.discount).T,
     lambda a: forward(a.bonuses.T, a.carried[0], a.discount).T,
     lambda a: forward(a.bonuses.T, a.carried[-1], a.discount).T,
     lambda a: one_stream(a, 0, "C"),
@@ -143,6 +146,12 @@ running.mistake(
     "Each row holds the sum of the step before it. Take the step's own bonus in first, and store "
     "the sum afterwards.",
     lambda a: later(a.solve(), a.carried),
+)
+running.mistake(
+    "first-bonus-skipped",
+    "Row 0 is just `carried`, and its own bonus is lost. `carried` belongs to the step before "
+    "row 0, so that row is worked out like any other.",
+    lambda a: np.vstack([a.carried, forward(a.bonuses[1:], a.carried, a.discount)]),
 )
 running.mistake(
     "includes-carried-row",

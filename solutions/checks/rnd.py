@@ -40,8 +40,6 @@ def rollouts(rng: np.random.Generator) -> Iterator[Case]:
     yield Case("a single step", edge=True, **rollout(1, 3))
     yield Case("a lambda of 0", edge=True, **rollout(4, 2) | {"td_lambda": 0.0})
     yield Case("a lambda of 1", edge=True, **rollout(4, 2) | {"td_lambda": 1.0})
-    whole = {"bonuses": rng.integers(1, 5, (5, 2))}
-    yield Case("integer bonuses", edge=True, **rollout(5, 2) | whole)
 
 
 def with_discounts(a: Arguments, on_value: Any, on_trace: Any = None, ahead: Any = None) -> Any:
@@ -105,13 +103,6 @@ targets.mistake(
     "Each target is its own bonus alone, as if every discount were 0. Going on through the ends "
     "of episodes means that none is.",
     lambda a: a.bonuses,
-)
-targets.mistake(
-    "integer-discounts",
-    "With integer bonuses, your discounts or your result lose their fractions. `np.full_like` and "
-    "`np.zeros_like` keep the dtype of what they are given. Ask for floats.",
-    lambda a: with_discounts(a, np.full_like(a.bonuses, a.discount)),
-    lambda a: a.solve().astype(a.bonuses.dtype),
 )
 targets.mistake(
     "advantages-not-returns",

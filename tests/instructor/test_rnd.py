@@ -282,5 +282,6 @@ def test_training_is_alike_on_both_engines_and_with_answers_that_are_lists(monke
 
     expected = losses("jax")
     for name in ("running_returns", "scale_bonuses", "intrinsic_targets"):
-        monkeypatch.setattr(rnd, name, lambda *a, f=getattr(rnd, name): f(*a).tolist())
+        answer = getattr(rnd, name)
+        monkeypatch.setattr(rnd, name, lambda *a, answer=answer: answer(*a).tolist())
     assert losses("chainer") == pytest.approx(expected, rel=1e-3)

@@ -201,7 +201,7 @@ def _functions_for(paths: list[Path], preprocessing: Any) -> dict[Path, Preproce
     for path in paths:
         for depth in range(1, len(path) + 1):
             named.setdefault(_dotted(path[:depth]), []).append(path)
-    functions = {}
+    functions: dict[Path, Preprocessor] = {}
     for key in sorted(preprocessing, key=lambda key: len(str(key))):  # the innermost name wins
         if str(key) not in named:
             raise unknown("feature", str(key), named)
