@@ -12,7 +12,7 @@ from rlcamp.logs import Metrics
 from rlcamp.policies import GreedyBaseline, Params, QPolicy
 from rlcamp.rollouts import Experience, ReplayBuffer
 from rlcamp.shapes import Array, Variable
-from rlcamp.training import Activation, Agent, Count, Fraction, Positive, Settings, Whole
+from rlcamp.training import Agent, Count, Fraction, Positive, Settings, Whole
 
 
 def replay_discounts(terminated: Array, truncated: Array, discount: float) -> Array:
@@ -104,18 +104,20 @@ class DQNSettings(Settings):
     total_steps: Count = 99_840
     num_envs: Count = 8
     rollout_steps: Count = 32
-    activation: Activation = "relu"
-    learning_rate: Positive = 2e-3
+    normalize_observations: bool = True
+    value_scale: Positive = 30.0  # the network's output is multiplied by this, as a critic's is
+    learning_rate: Positive = 3e-3
+    learning_rate_decay: Fraction = 1.0
     max_grad_norm: Positive | None = 10.0
     buffer_size: Count = 100_000
     learning_starts: Whole = 1000  # steps to store before the first gradient step
-    gradient_steps: Count = 64  # after each rollout
-    minibatch_size: Count = 64
-    huber_threshold: Positive = 1.0
+    gradient_steps: Count = 32  # after each rollout
+    minibatch_size: Count = 256
+    huber_threshold: Positive = 100.0
     double_q: bool = True
-    target_update_interval: Count = 1  # in rollouts
+    target_update_interval: Count = 2  # in rollouts
     target_update_rate: Fraction = 1.0
-    final_epsilon: Fraction = 0.05
+    final_epsilon: Fraction = 0.1
     exploration_fraction: Fraction = 0.15  # epsilon falls from 1 over this share of total_steps
 
 
@@ -136,6 +138,7 @@ class DQN:
         return GreedyBaseline(agent.policy)
 
     def make_memory(self, agent: Agent) -> Memory:
+        agent.policy.params["value_scale"][0] = agent.settings.value_scale
         return Memory(ReplayBuffer(agent.settings.buffer_size), agent.policy.get_weights())
 
     def update(self, agent: Agent, experience: Experience) -> Metrics:

@@ -146,7 +146,7 @@ class PPO:
         def with_clip_range(function: Callable[..., Variable], *arguments: Variable) -> Variable:
             # JAX fixes a plain number when it compiles. So it gets every stage, and picks one.
             results = [function(*arguments, each) for each in agent.settings.clip_ranges]
-            return F.stack(results)[batch["stage"]]
+            return F.stack(results)[batch["stage"]] if len(results) > 1 else results[0]
 
         loss = with_clip_range(clipped_surrogate_loss, log_probs, old, batch["advantages"])
         loss = loss + agent.settings.value_coef * critic_loss

@@ -82,7 +82,7 @@ def test_has_a_picture_short_prose_and_a_close(lesson):
 @each_lesson
 def test_cells_import_the_lab_code_that_they_use(lesson):
     """A name imported by an earlier cell would go on running the code from before an edit."""
-    sources = [cell.source.removeprefix("%%needs_chainer") for cell in cells(lesson, "code")]
+    sources = [re.sub(r"^%%needs_\w+", "", cell.source) for cell in cells(lesson, "code")]
     trees = [list(ast.walk(ast.parse(source))) for source in sources]
     imported = [
         {

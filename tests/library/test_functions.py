@@ -30,6 +30,7 @@ OPERATIONS = {
     "mean": (lambda x, y: F.mean(x, axis=0) * y, lambda x, y: x.mean(0) * y),
     "mean axes": (lambda x, y: F.mean(x, axis=(0, 1)), lambda x, y: x.mean()),
     "max": (lambda x, y: F.max(x, axis=-1) + F.max(y), lambda x, y: x.max(1) + y.max()),
+    "min": (lambda x, y: F.min(x, axis=0) + F.min(y), lambda x, y: x.min(0) + y.min()),
     "logsumexp": (lambda x, y: F.logsumexp(x), lambda x, y: special.logsumexp(x, 1)),
     "log_softmax": (lambda x, y: F.log_softmax(x), lambda x, y: special.log_softmax(x, 1)),
     "log_softmax 1-D": (lambda x, y: F.log_softmax(y), lambda x, y: special.log_softmax(y)),

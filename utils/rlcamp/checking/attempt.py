@@ -116,7 +116,7 @@ def _engine_called_on_guard(error: BaseException) -> str | None:
         entered = frames[own[-1] + 1].f_globals.get("__name__", "").partition(".")[0]
     else:  # JAX's compiled entry points leave no frame
         entered = "jax" if re.search("abstract array|JAX type", str(error)) else ""
-    guarded = any(frame.f_code.co_name == "_with_gradients" for frame in frames)
+    guarded = any(frame.f_code.co_name in ("_with_gradients", "_on_variables") for frame in frames)
     return entered if guarded and entered in engines.NAMES else None
 
 

@@ -11,6 +11,9 @@ from rlcamp.course.observe import GRADIENT, RESULT
 from rlcamp.course.plain import Record, VariableValues
 
 
+_NO_PATTERN = "is wrong, in a way that matches no known mistake."
+
+
 class Miss(NamedTuple):
     """One part of the output, on one case."""
 
@@ -42,6 +45,13 @@ def _in_form(miss: Miss) -> str | None:
             return f"has length {len(got)}, and should have length {len(expected)}."
         wrong = list(map(agrees, got, expected)).index(False)
         return f"has the right length, but item {wrong} is the first that is wrong."
+    if isinstance(expected, dict) and isinstance(got, dict):
+        if got.keys() != expected.keys():
+            return f"has the keys {list(got)}, and should have {list(expected)}."
+        key = next(key for key in expected if not agrees(got[key], expected[key]))
+        return f"has the right keys, but the entry for {key!r} is the first that is wrong."
+    if isinstance(expected, str) and isinstance(got, str):
+        return f"is {got!r}, and should be {expected!r}."
     if isinstance(expected, Record) and isinstance(got, Record) and got.kind == expected.kind:
         return f"is a {got.kind}, but with the wrong contents."
     wanted, numbers = as_numbers(expected), as_numbers(got)
@@ -72,6 +82,10 @@ def _in_numbers(misses: list[Miss]) -> str:
     def always(transform: Callable[[np.ndarray, np.ndarray], tuple[Any, Any]]) -> bool:
         return all(e.ndim > 0 and near(*transform(g, e)).all() for _, e, g in alike)
 
+    if all(np.asarray(miss.expected).dtype.kind != "f" for miss in misses) and expected.size == len(
+        misses
+    ):
+        return _NO_PATTERN  # a yes or no, or an index: arithmetic says nothing about it
     if near(got, -expected).all():
         return "has the opposite sign."
     if not got.any():
@@ -85,10 +99,16 @@ def _in_numbers(misses: list[Miss]) -> str:
             return "is shifted by a step: each entry holds what belongs in the one after it."
     if expected.any() and np.isfinite(got).all():
         if factors := _constants(alike, lambda g, e: (g * e).sum() / (e * e).sum(), np.multiply):
-            return f"is off by a constant factor: it is {factors[0]:.4g} times what it should be."
+            times = f"{factors[0]:.4g} times what it should be"
+            return f"is off by a constant factor: it is {times}{_varies(factors)}."
         if offsets := _constants(alike, lambda g, e: (g - e).mean(), np.add):
-            return f"is off by a constant, {offsets[0]:+.4g}."
-    return _around_episode_ends(alike) or "is wrong, in a way that matches no known mistake."
+            return f"is off by a constant, {offsets[0]:+.4g}{_varies(offsets)}."
+    return _around_episode_ends(alike) or _NO_PATTERN
+
+
+def _varies(constants: list[float]) -> str:
+    alike = np.allclose(constants, constants[0], 1e-3)
+    return "" if alike else " in this case, and by another in other cases"
 
 
 def _constants(alike: list[Any], fit: Callable[..., float], apply: np.ufunc) -> list[float]:

@@ -32,9 +32,12 @@ def unguard(tree: Any) -> Any:
 
 
 def _instead(name: str) -> str:
-    name = {"amax": "max", "concatenate": "concat", "take_along_axis": "select_item"}.get(
-        name, name
-    )
+    name = {
+        "amax": "max",
+        "amin": "min",
+        "concatenate": "concat",
+        "take_along_axis": "select_item",
+    }.get(name, name)
     if name in F.__all__:
         return f"Write F.{name}(...) instead."
     return f"Use + - * / ** @ and the functions of F instead: {', '.join(F.__all__)}."

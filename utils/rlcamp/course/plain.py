@@ -48,6 +48,7 @@ def encode(value: Any) -> Any:
 
     def visit(x: Any, depth: int) -> Any:
         nonlocal numbers
+        x = str(x) if isinstance(x, np.str_) else x
         is_array = isinstance(x, (np.ndarray, np.generic)) or is_variable(x)
         array = to_numpy(x) if is_array else None
         numbers += 1 if array is None else array.size

@@ -30,6 +30,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "min",
     "minimum",
     "relu",
     "reshape",
@@ -93,6 +94,11 @@ def mean(x: Variable, axis: Axis = None, keepdims: bool = False) -> Variable:
 def max(x: Variable, axis: Axis = None, keepdims: bool = False) -> Variable:
     """The largest element along `axis`, or of all. Equal largest elements share the gradient."""
     return _on(x).max(x, axis=axis, keepdims=keepdims)
+
+
+def min(x: Variable, axis: Axis = None, keepdims: bool = False) -> Variable:
+    """The smallest element along `axis`, or of all."""
+    return -max(-x, axis, keepdims)
 
 
 def logsumexp(x: Variable, axis: Axis = -1, keepdims: bool = False) -> Variable:

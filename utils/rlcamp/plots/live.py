@@ -25,14 +25,14 @@ def live_curve(
     """Plot `history`, and yield a function to call whenever it has grown."""
     with mpl.rc_context(_STYLE):
         figure = Figure()
-        axes = figure.add_axes((0.1, 0.14, 0.86, 0.68))
+        axes = figure.add_axes((0.125, 0.14, 0.835, 0.68))
         if reference is not None:
             draw_band(axes, reference, "correct code", COLORS["grey"])
         (line,) = axes.plot([], [], color=COLORS["blue"], label="this run")
         label_axes(axes, "AverageReturn")
         axes.set_xlim(0, total_steps)
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, fontsize=9, borderpad=0)
-        heading = figure.text(0.1, 0.94, title, fontsize=11, parse_math=False)
+        heading = figure.text(0.125, 0.94, title, fontsize=11, parse_math=False)
     handle, due = DisplayHandle(), 0.0
 
     @mpl.rc_context(_STYLE)

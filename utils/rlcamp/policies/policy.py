@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+import rlcamp.functions as F
 from rlcamp import engines
 from rlcamp.errors import InputError
 from rlcamp.policies.distributions import Categorical, Distribution, Gaussian
@@ -105,7 +106,8 @@ class QPolicy(Policy):
                 f"Q-learning compares the values of all actions, so it needs Discrete ones, but "
                 f"these are {spaces.action_space}. PPO and TRPO can handle them."
             )
-        return {"epsilon": np.ones(1, np.float32)}  # so that it travels with the weights
+        # Not trained, but kept here so that they travel with the weights.
+        return {"epsilon": np.ones(1, np.float32), "value_scale": np.ones(1, np.float32)}
 
     @property
     def epsilon(self) -> float:
@@ -117,7 +119,8 @@ class QPolicy(Policy):
 
     def q_values(self, observations: Variable, params: Params | None = None) -> Variable:
         """Map observations `[..., D]` to values `[..., A]`."""
-        return mlp(self.params if params is None else params, observations, self.activation)
+        params = self.params if params is None else params
+        return mlp(params, observations, self.activation) * F.stop_gradient(params["value_scale"])
 
     def distribution(self, observations: Variable, params: Params | None = None) -> Distribution:
         values = engines.to_numpy(self.q_values(observations, params))
