@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from rlcamp import _chainer_import
 
 if TYPE_CHECKING:
+    from rlcamp.clinic.diagnosing import diagnose
+    from rlcamp.clinic.probing import probe
     from rlcamp.logs import (
         log_action_distribution_statistics,
         log_baseline_statistics,
@@ -20,10 +22,12 @@ if TYPE_CHECKING:
 __all__ = [
     "Trainer",
     "check",
+    "diagnose",
     "hint",
     "log_action_distribution_statistics",
     "log_baseline_statistics",
     "log_reward_statistics",
+    "probe",
     "progress",
     "start",
 ]
@@ -32,6 +36,8 @@ _HOMES = {
     **dict.fromkeys(["check", "hint", "progress", "start"], "notebook"),
     **{name: "logs" for name in __all__ if name.startswith("log_")},
     "Trainer": "training",
+    "diagnose": "clinic.diagnosing",
+    "probe": "clinic.probing",
 }
 _PACKAGES = {"engines", "envs", "functions", "logs", "plots", "policies", "rollouts", "training"}
 
