@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rlcamp.cli import authoring, grading, learning, opening, playing, presenting, training
+from rlcamp.cli import authoring, clinic, grading, learning, opening, playing, presenting, training
 from rlcamp.errors import RlcampError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ for command in (
     learning.reset,
     training.train,
     playing.play,
+    clinic.probe,
+    clinic.diagnose,
     grading.submit,
 ):
     kind = training.TrainCommand if command is training.train else None
