@@ -1,8 +1,8 @@
 """Memory as the number of policies grows, with and without `policy_map_capacity`.
 
-python benchmarks/many_policies.py
+python benchmarks/many_policies.py [jax | chainer]
 
-Each row is a fresh process, in which every policy is trained twice, two at a time, on JAX.
+Each row is a fresh process, in which every policy is trained twice, two at a time.
 """
 
 import resource
@@ -20,12 +20,13 @@ NO_LIMIT = 10**6
 ROWS = [(10, 2), (100, 2), (10, NO_LIMIT), (100, NO_LIMIT)]
 
 
-def league(policies: int, capacity: int) -> tuple[float, float]:
+def league(policies: int, capacity: int, engine: str) -> tuple[float, float]:
     """Return the process's peak resident megabytes, and the median seconds of an iteration."""
     ids, seconds = [f"p{number}" for number in range(policies)], []
     with Trainer(
         Course(Path(__file__).parents[1]).load("solutions.a2c").A2C(),
         MultiAgentCartPole,
+        engine=engine,
         policies=ids,
         policy_map_capacity=capacity,
         hidden_sizes=[256, 256],
@@ -43,10 +44,11 @@ def league(policies: int, capacity: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    print("A2C with 256 x 256 networks on MultiAgentCartPole")
+    engine = sys.argv[1] if sys.argv[1:] else "jax"
+    print(f"A2C with 256 x 256 networks on MultiAgentCartPole, on {engine}")
     for policies, capacity in ROWS:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            megabytes, seconds = pool.submit(league, policies, capacity).result()
+            megabytes, seconds = pool.submit(league, policies, capacity, engine).result()
         limit = "no limit" if capacity == NO_LIMIT else f"capacity {capacity}"
         print(
             f"  {policies:>3} policies, {limit:<10}  peak {megabytes:5,.0f} MB"

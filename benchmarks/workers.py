@@ -63,7 +63,7 @@ def throughput(computing: bool) -> None:
         with ppo(Slow, env_config={"computing": computing}, num_workers=workers) as trainer:
             steps = trainer.settings.num_envs * trainer.settings.rollout_steps
             rates.append(steps / median_seconds(trainer.train, ITERATIONS))
-        print(f"  {workers} workers  {rates[-1]:6,.0f} steps/s  {rates[-1] / rates[0]:.2f} x")
+        print(f"  num_workers={workers}  {rates[-1]:6,.0f} steps/s  {rates[-1] / rates[0]:.2f} x")
 
 
 def calls() -> None:
@@ -88,7 +88,7 @@ def _print_costs(trainer: Any) -> None:
             pool.next_result()
 
     print(
-        f"  {len(trainer.policy_ids):>3} policies"
+        f"  policies: {len(trainer.policy_ids):>3}"
         f"  publishing new weights {1000 * median_seconds(publish, 50, time.process_time):.2f} ms"
         f"  one rollout {1000 * median_seconds(rollouts, 5, time.process_time) / 20:.2f} ms"
         f"  ({delivery.sample.steps} steps, {len(pickle.dumps(delivery)) / 1000:.0f} kB)"

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from rlcamp.errors import InputError
-from rlcamp.training import archive
+from rlcamp.training import archive, policy_map
 from solutions.a2c import A2C
 from solutions.ppo import PPO
 from tests.instructor.trainer.kit import (
@@ -98,6 +98,24 @@ def test_the_least_recently_used_goes_to_disk_and_leaves_memory(tmp_path, monkey
     del trainer
     gc.collect()
     assert not list(tmp_path.iterdir())
+
+
+def test_evicted_agents_do_not_wait_for_the_garbage_collector(monkeypatch, request):
+    alive = weakref.WeakSet()
+
+    class Cycle:
+        saved = ()
+
+        def __init__(self):
+            self.me = self
+            alive.add(self)
+
+    monkeypatch.setattr(policy_map, "COLLECT_AFTER_BYTES", 100_000)  # about ten of these agents
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    algorithm = type("Tangled", (A2C,), {"make_memory": lambda *_: Cycle()})
+    trainer = tiny(algorithm, policies=[str(n) for n in range(40)], policy_map_capacity=2)
+    assert len(trainer.policy_ids) == 40 and len(alive) < 20
 
 
 @pytest.mark.parametrize("still_held", [True, False])

@@ -1,5 +1,6 @@
 """Agents by id: the most recently used in memory, and the rest on disk."""
 
+import gc
 import itertools
 import shutil
 import tempfile
@@ -17,6 +18,10 @@ from rlcamp.training import archive
 from rlcamp.training.agent import Agent
 from rlcamp.training.state import State, load_state, state_of
 from rlcamp.trees import flatten
+
+# Chainer's optimisers are reference cycles, and Python's collector counts objects, not bytes: left
+# to itself, it would let hundreds of evicted agents' arrays pile up.
+COLLECT_AFTER_BYTES = 2**24
 
 
 def _fingerprint(params: Params) -> int:
@@ -64,7 +69,7 @@ class PolicyMap:
         self.in_memory: OrderedDict[str, Agent] = OrderedDict()
         self._on_disk: dict[str, _OnDisk] = {}
         self._folder: str | None = None
-        self._file_numbers = itertools.count()
+        self._file_numbers, self._evicted_bytes = itertools.count(), 0
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.spaces)
@@ -91,13 +96,7 @@ class PolicyMap:
 
     def add(self, policy_id: str, agent: Agent) -> None:
         while len(self.in_memory) >= self.capacity:
-            if self._folder is None:
-                self._folder = tempfile.mkdtemp(prefix="rlcamp-policies-")
-                weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-            oldest = next(iter(self.in_memory))
-            path = Path(self._folder, f"{next(self._file_numbers)}.zip")
-            self._on_disk[oldest] = _OnDisk(self.in_memory[oldest], path)
-            del self.in_memory[oldest]
+            self._evict(next(iter(self.in_memory)))
         self.in_memory[policy_id], self.spaces[policy_id] = agent, agent.spaces
 
     def remove(self, policy_id: str) -> None:
@@ -117,3 +116,15 @@ class PolicyMap:
             return _fingerprint(self.in_memory[policy_id].policy.params)
         params = stored.newer_params()
         return _fingerprint(params) if params else stored.written
+
+    def _evict(self, policy_id: str) -> None:
+        if self._folder is None:
+            self._folder = tempfile.mkdtemp(prefix="rlcamp-policies-")
+            weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        path = Path(self._folder, f"{next(self._file_numbers)}.zip")
+        self._on_disk[policy_id] = _OnDisk(self.in_memory[policy_id], path)
+        del self.in_memory[policy_id]
+        self._evicted_bytes += path.stat().st_size
+        if self._evicted_bytes >= COLLECT_AFTER_BYTES:
+            self._evicted_bytes = 0
+            gc.collect()

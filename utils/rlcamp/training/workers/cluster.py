@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 import threading
+import warnings
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -133,7 +134,10 @@ class Connection:
             mock.patch("ray._private.node.Node.start_monitor"),  # an autoscaler, with nothing to do
             # Ray's workers run at niceness 15, and all but stop when anything else wants the cores.
             mock.patch.dict(os.environ, {"RAY_worker_niceness": "0", **os.environ}),
+            warnings.catch_warnings(),
         ):
+            # JAX warns of any fork. Each of these turns into another program at once.
+            warnings.filterwarnings("ignore", r"os\.fork\(\) was called", RuntimeWarning)
             self.ray.init(
                 "local",
                 _node_ip_address=_LOOPBACK,
