@@ -5,7 +5,6 @@ python benchmarks/deep_sea.py [--record]
 Every run has 10,000 episodes in a sea of size 20. --record keeps RND's runs as its reference band.
 """
 
-import json
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -15,10 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from seeds import Run, train
+from seeds import Run, record_band, train
 
 from rlcamp.course.folder import Course
-from rlcamp.plots.bands import REFERENCE_FOLDER, band_of
 from rlcamp.rollouts import Episode
 from rlcamp.training.config import tuned_defaults
 
@@ -53,13 +51,6 @@ def contenders() -> dict[str, tuple[str, dict[str, Any]]]:
     }
 
 
-def record(runs: tuple[Run, ...]) -> None:
-    band = band_of([run.history for run in runs])
-    curves = {part: getattr(band, part).round(3).tolist() for part in band._fields[:4]}
-    text = json.dumps({"recipe": runs[0].recipe, "seeds": band.seeds, **curves})
-    (REFERENCE_FOLDER / "rnd-deepsea.json").write_text(text + "\n")
-
-
 def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     print("| | Finds it | First find: median (range) | Greedy policy takes it |\n|---|---|---|---|")
@@ -71,7 +62,7 @@ def main() -> None:
         kept = sum(run.greedy_return > TREASURE for run in runs)
         print(f"| {name} | {len(found)} {of} | {when} | {kept} {of} |", flush=True)
         if lab == "rnd" and "--record" in sys.argv:
-            record(runs)
+            record_band("rnd-deepsea", runs, decimals=3)
 
 
 if __name__ == "__main__":

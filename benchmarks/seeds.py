@@ -1,17 +1,20 @@
 """Train the solutions on many seeds, one process to a core. Shared by the scripts here."""
 
+import json
 import os
-import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rlcamp import Trainer
 from rlcamp.course.folder import Course
 from rlcamp.logs import Metrics
+from rlcamp.plots.bands import REFERENCE_FOLDER, band_of
 
 HEAVY_LAG = 250
 CARTPOLE, ACROBOT, PENDULUM, LANDER = "CartPole-v1", "Acrobot-v1", "Pendulum-v1", "LunarLander-v3"
@@ -24,6 +27,7 @@ _TASKS = {
     "trpo": [CARTPOLE, ACROBOT, PENDULUM],
     "ppo": [CARTPOLE, ACROBOT, PENDULUM, LANDER],
     "dqn": [CARTPOLE, ACROBOT],
+    "rnd": [CARTPOLE],
 }
 
 # name -> (lab, environment, settings)
@@ -63,6 +67,10 @@ def train_seeds(name: str, seeds: Iterable[int], **changes: Any) -> list[Run]:
         return list(pool.map(partial(train, lab, env, settings | changes), seeds))
 
 
-def chosen_runs() -> list[str]:
-    """The names on the command line, or all."""
-    return sys.argv[1:] or list(RUNS)
+def record_band(name: str, runs: Sequence[Run], decimals: int = 1) -> None:
+    """Keep the runs' spread, at up to 100 step counts, as the reference band `name`."""
+    band = band_of([run.history for run in runs])
+    keep = np.unique(np.linspace(0, len(band.steps) - 1, 100).round().astype(int))
+    curves = {part: getattr(band, part)[keep].round(decimals).tolist() for part in band._fields[:4]}
+    record = {"recipe": runs[0].recipe, "seeds": band.seeds, **curves}
+    (REFERENCE_FOLDER / f"{name}.json").write_text(json.dumps(record) + "\n")

@@ -32,7 +32,7 @@ def tuned_defaults(kind: type[Settings], env: EnvSpec) -> dict[str, Any]:
     """The settings tuned for this algorithm on this environment, if there are any.
 
     defaults/ has a file for each algorithm, with a table for each environment. After a change
-    there, run benchmarks/learning.py and benchmarks/reference_bands.py.
+    there, run `benchmarks/learning.py --record`.
     """
     path = Path(__file__).parent / "defaults" / f"{kind.tuned_as}.toml"
     return _read_toml(path).get(env, {}) if isinstance(env, str) and path.is_file() else {}
