@@ -48,6 +48,7 @@ def test_events_come_in_order_and_additions_are_logged(tmp_path):
     [
         (type("Typo", (), {"on_episode_ended": print}), "Did you mean 'on_episode_end'"),
         (print, "has none of"),
+        (type("Other", (), {"on_train_result": lambda self, algorithm, result: 0}), "trainer, res"),
     ],
 )
 def test_a_callback_that_would_never_be_called_is_refused(callback, says):

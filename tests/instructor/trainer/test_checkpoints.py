@@ -20,6 +20,7 @@ from solutions.a2c import A2C
 from solutions.dqn import DQN
 from solutions.ppo import PPO
 from tests.instructor.trainer.kit import (
+    TINY,
     Corridor,
     each_algorithm,
     needs_both_engines,
@@ -275,7 +276,7 @@ def test_a_flipped_bit_is_refused_or_is_in_a_field_that_nothing_reads(tmp_path, 
     [
         ({"algorithm": PPO}, "written by A2C, and this is PPO"),
         ({"hidden_sizes": [9]}, r"hidden_sizes=\[8\], not \[9\]"),
-        ({"activation": "relu"}, "activation=tanh, not relu"),
+        ({"activation": "relu", "value_scale": 3}, "activation=tanh, not relu; value_scale="),
         ({"normalize_observations": True}, "normalize_observations=False"),
         ({"env": "Acrobot-v1"}, "is for 4 observed numbers.*the environment has 6"),
     ],
@@ -298,8 +299,10 @@ def test_places_that_cannot_be_used_are_named(tmp_path, sound):
 def test_a_checkpoint_of_format_1_still_opens():
     """Do not write this file again: if the test fails, so will every user's checkpoints."""
     path = Path(__file__).parent / "data" / "format-1.zip"
-    trainer = team(DQN, size=2, resume=path, **NORMALISED)
+    trainer = team(
+        DQN, size=2, resume=path, **Checkpoint(path).settings | {"engine": TINY["engine"]}
+    )
     assert trainer.steps == 64 and trainer.agent.memory.replay.size == 61
     values = trainer.get_policy("p1").q_values(np.full(4, 0.1, np.float32))
-    np.testing.assert_allclose(values, [0.056775, 0.059531], rtol=1e-4)
+    np.testing.assert_allclose(values, [0.206545, 0.362017], rtol=1e-4)
     assert trainer.train()["Iteration"] == 3

@@ -18,6 +18,7 @@ TOML = f"""
 env = "Pendulum-v1"
 engine = "{TINY["engine"]}"
 hidden_sizes = [8]
+activation = "ReLU"
 num_envs = 2
 Rollout-Steps = 16
 steps_per_iteration = 32
@@ -32,7 +33,7 @@ g = 5.0
 def test_a_file_gives_the_run_that_keywords_do(tmp_path, encoding, newline):
     (tmp_path / "run.toml").write_text(TOML, encoding, newline=newline)
     written = Trainer(A2C(), config=tmp_path / "run.toml")
-    typed = tiny(A2C, "Pendulum-v1", max_grad_norm=None, env_config={"g": 5.0})
+    typed = tiny(A2C, "Pendulum-v1", activation="relu", max_grad_norm=None, env_config={"g": 5.0})
     assert outcome(written, 2) == outcome(typed, 2) != outcome(tiny(A2C, "Pendulum-v1"), 2)
 
 
@@ -48,6 +49,10 @@ def test_keywords_beat_the_file_which_beats_tuned_defaults(tmp_path):
     ("content", "says"),
     [
         (b"discount = 0,9", "line 1"),
+        ("seed = 1\ndiscount =\xa00.9".encode(), "line 2, there is a non-breaking space"),
+        ("activation = “relu”".encode(), "curly"),
+        (b"explore = True", "in lower case"),
+        (b"max_grad_norm = None", '"none", in quotes'),
         (b"discont = 0.9", "Did you mean 'discount'"),
         (b"num_envs = 2\nnum-envs = 3", "num_envs twice"),
         ("seed = 1".encode("utf-16"), "not UTF-8"),
@@ -68,6 +73,12 @@ def test_a_bad_file_is_explained(tmp_path, content, says):
     [
         ({"config": 5}, "a TOML file's path or a dict"),
         ({"policies": "p0"}, "policies cannot be 'p0'"),
+        ({"policies": {"p0": None}}, "a list of ids"),
+        ({"gamma": 0.9}, "Did you mean 'discount'"),
+        ({"lr": 0.1}, "Did you mean 'learning_rate'"),
+        ({"policy_mapping_fn": lambda agent, episode: "p0"}, "id alone.*'episode'"),
+        ({"env": lambda config: Corridor()}, r"called as env\(\*\*env_config\).*'config'"),
+        ({"env": Corridor, "env_config": {"length": 3}}, "unexpected keyword argument 'length'"),
         ({"policies": ["a", "a"]}, "twice"),
         ({"policies": ["a"], "policies_to_train": ["b"]}, "no policy 'b'"),
         ({"policy_mapping_fn": "p0"}, "policy_mapping_fn cannot be"),

@@ -26,6 +26,10 @@ def test_an_interval_of_two_evaluates_the_second_and_fourth_results():
     assert mean == trainer.history[3]["evaluation/episode_reward_mean"] >= 8
 
 
+def test_an_interval_of_zero_never_evaluates():
+    assert "evaluation" not in tiny(evaluation_interval=0).train()
+
+
 def test_the_latest_evaluation_can_be_attached_to_every_result():
     trainer = tiny(evaluation_interval=2, always_attach_evaluation_results=True)
     first, second, third = (trainer.train()["evaluation"] for _ in range(3))

@@ -100,7 +100,7 @@ def test_the_least_recently_used_goes_to_disk_and_leaves_memory(tmp_path, monkey
     assert not list(tmp_path.iterdir())
 
 
-def test_evicted_agents_do_not_wait_for_the_garbage_collector(monkeypatch, request):
+def test_evicted_agents_do_not_wait_for_the_garbage_collector(tmp_path, monkeypatch, request):
     alive = weakref.WeakSet()
 
     class Cycle:
@@ -110,7 +110,8 @@ def test_evicted_agents_do_not_wait_for_the_garbage_collector(monkeypatch, reque
             self.me = self
             alive.add(self)
 
-    monkeypatch.setattr(policy_map, "COLLECT_AFTER_BYTES", 100_000)  # about ten of these agents
+    one = tiny().save(tmp_path).stat().st_size  # a little more than an evicted agent
+    monkeypatch.setattr(policy_map, "COLLECT_AFTER_BYTES", 5 * one)
     gc.disable()
     request.addfinalizer(gc.enable)
     algorithm = type("Tangled", (A2C,), {"make_memory": lambda *_: Cycle()})
@@ -199,6 +200,7 @@ def test_the_mapping_is_asked_once_for_each_agent_in_each_episode():
         (lambda t: t.add_policy("new", policies_to_train=["nwe"]), "Did you mean 'new'"),
         (lambda t: t.add_policy("new", policies_to_train="new"), "a list of ids"),
         (lambda t: t.add_policy("new", policy_mapping_fn="new"), "a function"),
+        (lambda t: t.add_policy("new", policy_mapping_fn=lambda: "new"), "id alone"),
         (lambda t: t.remove_policy("p9"), "no policy 'p9'"),
         (lambda t: t.remove_policy("p1", policies_to_train=["p1"]), "no policy 'p1'"),
         (lambda t: t.get_policy("p9"), "no policy 'p9'"),

@@ -1,10 +1,12 @@
 """Your own code, called as training goes."""
 
+import inspect
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from rlcamp.errors import InputError, unknown
 from rlcamp.rollouts import Episode
+from rlcamp.training.signatures import require_call
 
 if TYPE_CHECKING:
     from rlcamp.training.trainer import Trainer
@@ -45,7 +47,10 @@ class Listeners:
             for event in events:
                 if event not in EVENTS:
                     raise unknown("callback method", event, EVENTS)
-                self._methods[event].append(getattr(callback, event))
+                method = getattr(callback, event)
+                names = inspect.signature(getattr(Callbacks(), event)).parameters
+                require_call(method, f"{event} is given {', '.join(names)}, by name", **names)
+                self._methods[event].append(method)
 
     def tell(self, event: str, **arguments: Any) -> None:
         for method in self._methods[event]:

@@ -111,10 +111,10 @@ class Checkpoint:
         with self._open():
             if algorithm != self.algorithm:
                 raise InputError(f"it was written by {self.algorithm}, and this is {algorithm}")
-            mine = settings.as_data()
-            for name in sorted(mine.keys() & self.settings.keys() & set(settings.structural)):
-                if mine[name] != self.settings[name]:
-                    raise InputError(f"it has {name}={self.settings[name]}, not {mine[name]}")
+            mine, saved = settings.as_data(), self.settings
+            names = sorted(mine.keys() & saved.keys() & set(settings.structural))
+            if wrong := [f"{x}={saved[x]}, not {mine[x]}" for x in names if mine[x] != saved[x]]:
+                raise InputError(f"it has {'; '.join(wrong)}")
 
     def require_spaces(self, agents: list[Spaces], policies: Mapping[str, Spaces]) -> None:
         """Refuse a trainer whose environment, or whose policy of one name, has other spaces."""

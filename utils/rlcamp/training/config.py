@@ -1,6 +1,7 @@
 """Where settings come from: tuned defaults, then a TOML file, then keyword arguments."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,9 +10,16 @@ from typing import Any
 from rlcamp.envs import EnvSpec
 from rlcamp.errors import InputError
 from rlcamp.training.settings import Settings
+from rlcamp.training.signatures import require_call
 
 MAX_FILE_BYTES = 100_000
 MAX_NESTING = 20
+_SLIPS = {
+    "\xa0": "there is a non-breaking space: type a plain one",
+    "[“”‘’]": "the quotes are curly: type straight ones",
+    r"=\s*(True|False)\b": "write true or false in lower case",
+    r"=\s*(None|null)\b": 'write "none", in quotes',
+}
 
 Config = str | os.PathLike[str] | Mapping[str, Any] | Settings
 
@@ -25,7 +33,10 @@ def configure(
     env = written if env is None else env
     if env is None:
         raise InputError("Name an environment, as in Trainer(PPO(), env='CartPole-v1').")
-    return env, kind.parse(tuned_defaults(kind, env) | values)
+    settings = kind.parse(tuned_defaults(kind, env) | values)
+    if callable(env):
+        require_call(env, "An env function is called as env(**env_config)", **settings.env_config)
+    return env, settings
 
 
 def tuned_defaults(kind: type[Settings], env: EnvSpec) -> dict[str, Any]:
@@ -60,17 +71,30 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
         if _depth(table) > MAX_NESTING:
             raise RecursionError
     except RecursionError:
         raise InputError(f"{path} is nested more than {MAX_NESTING} levels deep.") from None
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"The settings in {path} cannot be read as TOML: {error}.{_usual_cause(text)}"
+        ) from error
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"The settings in {path} cannot be read as TOML: {reason}.") from error
     return table
+
+
+def _usual_cause(text: str) -> str:
+    """TOML's own message for each of these is only "Invalid value"."""
+    for number, line in enumerate(text.split("\n"), 1):
+        for pattern, advice in _SLIPS.items():
+            if re.search(pattern, line.partition("#")[0]):
+                return f" On line {number}, {advice}."
+    return ""
 
 
 def _depth(value: Any) -> int:

@@ -15,6 +15,7 @@ from rlcamp.rollouts.sampling import Cast
 from rlcamp.training.agent import Agent, Algorithm
 from rlcamp.training.policy_map import PolicyMap
 from rlcamp.training.settings import Settings
+from rlcamp.training.signatures import require_call
 
 PolicyMapping = Callable[[Any], str] | Mapping[Any, str]
 
@@ -47,6 +48,7 @@ class Roster:
         def new_agent(spaces: Spaces, policy: Policy | None = None, seed: Any = 0) -> Agent:
             return Agent(algorithm, spaces, settings, np.random.default_rng(seed), engine, policy)
 
+        _checked(settings.policy_mapping_fn, None, [])
         self.new_agent = new_agent
         self.agents = PolicyMap(settings.policy_map_capacity, new_agent)
         self.rule: PolicyMapping | None = settings.policy_mapping_fn
@@ -118,6 +120,8 @@ class Roster:
 def _checked(rule: Any, to_train: Any, ids: list[str]) -> tuple[str, ...] | None:
     if not (rule is None or callable(rule) or isinstance(rule, Mapping)):
         raise InputError(f"policy_mapping_fn is a function of an agent's id, not {rule!r}.")
+    if callable(rule):
+        require_call(rule, "policy_mapping_fn is called with an agent's id alone", "agent")
     if to_train is None:
         return None
     if isinstance(to_train, str) or not isinstance(to_train, Iterable):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NoReturn, Self
+from typing import Annotated, Any, ClassVar, Literal, NoReturn, Self, get_args, get_origin
 
 from gymnasium import Space
 from pydantic import (
@@ -22,6 +22,27 @@ from rlcamp.trees import thawed
 
 MAX_ROLLOUT_SIZE = 10_000_000
 DEFAULT_POLICY = "default"
+
+# What RLlib and Stable-Baselines3 call a setting. By spelling, gamma would be nearest gae_lambda.
+_NAMES_ELSEWHERE = {
+    "discount": ("gamma",),
+    "learning_rate": ("lr",),
+    "gae_lambda": ("lambda", "lambda_"),
+    "engine": ("framework",),
+    "hidden_sizes": ("model", "fcnet_hiddens", "net_arch"),
+    "policies": ("multiagent",),
+    "total_steps": ("total_timesteps",),
+    "rollout_steps": ("rollout_fragment_length", "train_batch_size", "n_steps"),
+    "num_envs": ("num_envs_per_worker", "num_envs_per_env_runner", "n_envs"),
+    "num_workers": ("num_env_runners", "num_rollout_workers"),
+    "evaluation_num_workers": ("evaluation_num_env_runners",),
+    "evaluation_duration": ("evaluation_num_episodes",),
+    "epochs": ("num_sgd_iter", "num_epochs", "n_epochs"),
+    "minibatch_size": ("sgd_minibatch_size", "batch_size"),
+    "clip_range": ("clip_param",),
+    "value_coef": ("vf_loss_coeff", "vf_coef"),
+    "max_grad_norm": ("grad_clip",),
+}
 
 
 class FrozenDict(dict[Any, Any]):
@@ -85,7 +106,7 @@ class RunSettings(BaseModel):
     eval_episodes: Whole = 100
     eval_max_episode_steps: Count = 10_000
     explore: bool = False  # whether evaluation draws its actions, or takes the likeliest
-    evaluation_interval: Count | None = None
+    evaluation_interval: Whole | None = None  # 0 or None: never
     evaluation_duration: Count | None = None  # None: eval_episodes
     evaluation_duration_unit: Literal["episodes", "timesteps"] = "episodes"
     evaluation_config: Annotated[dict[str, Any], _Frozen] = FrozenDict()
@@ -119,6 +140,8 @@ class RunSettings(BaseModel):
     @field_validator("policies", "policies_to_train", mode="before")
     @classmethod
     def _in_a_fixed_order(cls, ids: Any) -> Any:
+        if isinstance(ids, (str, Mapping)) or callable(ids):
+            raise ValueError("It is a list of ids, such as ['p0', 'p1']")
         return sorted(ids) if isinstance(ids, (set, frozenset)) else ids
 
 
@@ -152,9 +175,11 @@ class Settings(RunSettings):
     def parse(cls, values: "Mapping[str, Any] | Settings") -> Self:
         """Validate `values`, raising an `InputError` that names each one at fault."""
         values = dict(values)
-        for name in values:
+        for name, value in values.items():
             if name not in cls.model_fields:
-                raise unknown("setting", str(name), cls.model_fields)
+                meant = [x for x in cls.model_fields if name in _NAMES_ELSEWHERE.get(x, ())]
+                raise unknown("setting", str(name), meant or cls.model_fields)
+            values[name] = _in_its_own_case(value, cls.model_fields[name].annotation)
         try:
             settings = cls.model_validate(values)
         except ValidationError as error:
@@ -246,6 +271,14 @@ class Settings(RunSettings):
                 "ray_address needs num_workers=1 or more: there would be nothing to run there.",
             ),
         ]
+
+
+def _in_its_own_case(value: Any, kind: Any) -> Any:
+    """Read "ReLU" as "relu", for a setting that is one of a few words."""
+    words = get_args(kind) if get_origin(kind) is Literal and isinstance(value, str) else ()
+    if not words or value in words:
+        return value
+    return next((word for word in words if str(word).lower() == value.strip().lower()), value)
 
 
 def _in_words(fault: Mapping[str, Any]) -> str:

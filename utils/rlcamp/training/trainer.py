@@ -227,8 +227,8 @@ class Trainer:
         made with another `policies_to_train` than the saved one was.
         """
         checkpoint = checkpoints.Checkpoint(path)
-        checkpoint.require_fit(type(self.algorithm).__name__, self.settings)
         checkpoint.require_spaces([*self._spaces.values()], self.roster.agents.spaces)
+        checkpoint.require_fit(type(self.algorithm).__name__, self.settings)
         books, roster = Books(0), self.roster.emptied()
         checkpoint.load(books, roster)
         roster.to_train = checkpoint.to_train_with(self.settings.policies_to_train)
