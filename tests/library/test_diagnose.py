@@ -120,6 +120,7 @@ def test_takes_a_trainer_a_folder_and_a_file(log):
 def test_reads_what_a_spreadsheet_saves(log):
     rows = list(csv.reader(log.read_text().splitlines()))
     lines = [";".join(cell.replace(".", ",") for cell in row) + ";" for row in rows]
+    lines[0] = lines[0].replace("Return", " return").replace("NSamples", "_n_samples")
     log.write_bytes("\r\n".join(["My run", *lines[:3], ";;;", *lines[3:], ""]).encode("utf-8-sig"))
     assert diagnose(log) == diagnose(COLLAPSED)
 
@@ -132,6 +133,8 @@ def test_reads_what_a_spreadsheet_saves(log):
         ("name,mark\nA,3\n", "a row of column names"),
         ("TotalNSamples,Entropy\n2048,high\n", "line 2: Entropy is 'high'"),
         ('TotalNSamples,Entropy\n"2,048",0.6\n', "thousands separators"),
+        ("TotalNSamples;Entropy\n2.000;1\n", "thousands separators"),
+        ('AverageReturn,Entropy\n"-1,325",0.6\n', "'-1,325' for AverageReturn.*which mark"),
         ("TotalNSamples,Entropy\n2048,0,6\n", "more cells"),
         ("TotalNSamples,Entropy\n4096,0.5\n2048,0.6\n", "Sort it"),
         ("Entropy,entropy\n0.5,0.6\n", "two columns"),

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
@@ -18,7 +19,7 @@ POLICY_KEYS = (
     *("Entropy", "AveragePolicyStd", "AveragePolicyProb[0]", "ExplainedVariance", "ValueLoss"),
     *("KL", "ApproxKL", "Epsilon", "AverageQ"),
 )
-_KEYS = {folded(key): key for key in (*RUN_KEYS, *POLICY_KEYS)}
+_KEYS = {key.lower(): key for key in (*RUN_KEYS, *POLICY_KEYS)}
 _UNKNOWN = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 
 Columns = dict[str, np.ndarray]  # each [iterations], with NaN where nothing was logged
@@ -66,8 +67,10 @@ def _known_name(name: Any) -> str | None:
     prefix, slash, key = str(name).strip().rpartition("/")
     if prefix.startswith("policy_reward_mean"):
         return prefix + slash + key
-    wanted = folded(key) in _KEYS and (not slash or prefix.startswith("learner/"))
-    return prefix + slash + _KEYS[folded(key)] if wanted else None
+    known = _KEYS.get(re.sub(r"[ _-]", "", folded(key)))
+    return (
+        prefix + slash + known if known and (not slash or prefix.startswith("learner/")) else None
+    )
 
 
 def _read_history(history: Any) -> list[dict[str, float]]:
@@ -108,11 +111,20 @@ def _read_csv(path: Path) -> list[dict[str, float]]:
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{path} has two columns called {twice[0]}.")
     rows = []
+    marks: dict[str, str] = {}  # where a point, and where a comma, first stands in a number
     for line, cells in table.rows.items():
         if any(map(str.strip, cells[len(names) :])):
             raise InputError(f"{path}, line {line}: there are more cells than column names.")
         pairs = [(name, cell) for name, cell in zip(names, cells, strict=False) if name]
         rows.append({name: _number(cell, name, f"{path}, line {line}") for name, cell in pairs})
+        for name, cell in pairs:
+            for mark in {".", ","} & set(cell):
+                marks.setdefault(mark, f"line {line} has {cell.strip()!r} for {name}")
+    if len(marks) > 1:
+        raise InputError(
+            f"{path}: {marks[',']}, and {marks['.']}. It is not clear which mark is the decimal "
+            "one. Save the file without thousands separators."
+        )
     return [row for row in rows if not all(map(math.isnan, row.values()))]
 
 
@@ -123,8 +135,8 @@ def _number(cell: str, name: str, where: str) -> float:
         value = float(cell)
     except ValueError:
         value = number(cell)  # type: ignore[assignment]
-    whole = name != "TotalNSamples" or (value is not None and value % 1 == 0)
-    if value is None or not whole:
+    grouped = re.fullmatch(r"\d{1,3}[.,]\d{3}", cell.strip())  # 2,000 steps are not 2
+    if value is None or (name == "TotalNSamples" and (grouped or value % 1 != 0)):
         raise InputError(
             f"{where}: {name} is {cell.strip()!r}, which is not a plain number. Save the file "
             "without thousands separators, units or rows of totals."
