@@ -51,9 +51,9 @@ def read_run(run: Any) -> dict[str | None, Columns]:
             policies.setdefault(policy, {})[key] = values
     if not policies:
         return {None: columns}
-    for policy, own in policies.items():
+    for policy_id, own in policies.items():
         # The run's returns are summed over all agents, so a policy's own come first.
-        returns = columns.get(f"policy_reward_mean/{policy}")
+        returns = columns.get(f"policy_reward_mean/{policy_id}")
         shared = RUN_KEYS if returns is None else ("TotalNSamples",)
         own |= {key: columns[key] for key in shared if key in columns}
         own |= {} if returns is None else {"AverageReturn": returns}

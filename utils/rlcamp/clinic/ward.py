@@ -73,7 +73,7 @@ def _drawn_twice(agent: "Agent", experience: "Experience") -> "Experience":
 
 
 def _stale_old_policy(_: "Agent", experience: "Experience") -> "Experience":
-    untrained = experience.distributions  # whose outputs are all but 0, in every state
+    untrained: Any = experience.distributions  # whose outputs are all but 0, in every state
     return experience._replace(distributions=untrained._make(map(np.zeros_like, untrained)))
 
 
