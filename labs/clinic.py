@@ -45,7 +45,7 @@ def bootstrap_interval(scores: Array, picks: Array, confidence: float) -> tuple[
     """Return (low, high), the percentile bootstrap interval for the mean of the scores.
 
     scores:     [N], one for each seed
-    picks:      [R, N], integers. Each row is one resample: the seeds that were drawn for it.
+    picks:      [M, N], integers. Each row is one resample: the seeds that were drawn for it.
     confidence: such as 0.95, the share of the resamples' means that the interval is to span
 
     Leave out equally much at either end. Interpolate between means as `np.quantile` does by

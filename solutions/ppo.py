@@ -69,14 +69,14 @@ def clip_fraction(log_probs: Variable, old_log_probs: Variable, clip_range: floa
 
 
 def minibatch_indices(shuffles: Array, minibatch_size: int) -> Array:
-    """Return the samples for each gradient step, as integers [K, minibatch_size]. Plain NumPy.
+    """Return the samples for each gradient step, as a row of an integer array. Plain NumPy.
 
     shuffles:       [E, N], for each of E epochs the numbers 0 to N - 1 in a random order
     minibatch_size: at most N
 
     Go through the epochs in order, and cut each from its start into minibatches. What is left at
-    an epoch's end, too little for a whole minibatch, is dropped. K counts the minibatches of all
-    the epochs together.
+    an epoch's end, too little for a whole minibatch, is dropped. The result is
+    [minibatches, minibatch_size], for all the epochs together.
     """
     # BEGIN SOLUTION
     used = shuffles.shape[1] // minibatch_size * minibatch_size

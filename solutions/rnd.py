@@ -25,10 +25,10 @@ from .ppo import PPO, PPOSettings
 def novelty_bonus(predictions: Variable, targets: Variable) -> Variable:
     """Return each observation's bonus, [N]: the squared distance between the networks' outputs.
 
-    predictions: [N, K], from the predictor
-    targets:     [N, K], from the frozen random network
+    predictions: [N, D], from the predictor
+    targets:     [N, D], from the frozen random network
 
-    It is a sum over the K outputs, not a mean. Only the gradient for `predictions` is checked.
+    It is a sum over the D outputs, not a mean. Only the gradient for `predictions` is checked.
     """
     # BEGIN SOLUTION
     return F.sum(F.square(predictions - targets), axis=-1)
@@ -90,6 +90,7 @@ def intrinsic_targets(
     final_value: [B], its value of the state in which the next rollout begins
     bonuses:     [T, B], already scaled
     ended:       [T, B], whether each step was its episode's last
+    discount:    one number. `td_lambda_returns` needs an array [T, B] of them.
 
     Treat the ends of episodes as the lesson says that curiosity should.
     """

@@ -52,7 +52,6 @@ interval = Exercise(
     clinic.bootstrap_interval,
     resamples,
     points=2,
-    outputs=("low", "high"),
     hints=(
         "Not sure what `picks` is for? Its entries are positions in `scores`. Indexing an array "
         "with an array of integers gives a result in the shape of the integers.",
@@ -136,6 +135,7 @@ interval.mistake(
     lambda a: a.solve(confidence=1.0),
 )
 interval.also_right(
+    lambda a: np.array(a.solve()),  # what `np.quantile` itself returns
     lambda a: np.percentile(means(a), [50 - 50 * a.confidence, 50 + 50 * a.confidence]).tolist(),
     middle_of(lambda a: [sum(a.scores[i] for i in row) / len(row) for row in a.picks]),
     middle_of(lambda a: means(a).astype(np.float32)),

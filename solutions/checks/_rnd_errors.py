@@ -92,7 +92,7 @@ bonus.mistake(
 )
 bonus.mistake(
     "mean-over-outputs",
-    "The K squared differences are averaged. A squared distance adds them up.",
+    "The D squared differences are averaged. A squared distance adds them up.",
     lambda a: F.mean(gaps(a) ** 2, axis=1),
 )
 bonus.mistake(
@@ -112,7 +112,7 @@ bonus.mistake(
 )
 bonus.mistake(
     "outputs-not-combined",
-    "There are still K numbers for each observation. A reward is one number: add them up.",
+    "There are still D numbers for each observation. A reward is one number: add them up.",
     lambda a: gaps(a) ** 2,
 )
 bonus.mistake(
@@ -147,7 +147,7 @@ loss = Exercise(
     differentiable=True,
     needs=["rnd.novelty_bonus"],
     hints=(
-        "Off by a factor? The K outputs are added up and the N observations are averaged. You "
+        "Off by a factor? The D outputs are added up and the N observations are averaged. You "
         "have a function for the first half already.",
         "The value is right but a gradient is wrong? Only one of the two networks learns. "
         "`F.stop_gradient` keeps a variable's numbers and forgets where they came from.",
@@ -171,7 +171,7 @@ loss.mistake(
 )
 loss.mistake(
     "mean-over-outputs",
-    "The squared differences are averaged over the K outputs too, so the loss is K times too "
+    "The squared differences are averaged over the D outputs too, so the loss is D times too "
     "small. It is the mean of the bonuses, and a bonus is a sum.",
     lambda a: F.mean(gaps(a) ** 2),
     lambda a: F.mean((a.predictions - a.targets) ** 2),
