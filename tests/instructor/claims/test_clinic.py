@@ -41,6 +41,19 @@ def test_signature_shows_in_the_records_and_on_a_new_seed(patient):
     assert list(map(read_chart, runs)) == [TRUTH[patient]] * 4
 
 
+@pytest.mark.parametrize(
+    ("bug", "change"), [("no-clip", {"clip_range": 0.05}), ("frozen-critic", {"value_coef": 0})]
+)
+def test_a_setting_changes_nothing_where_the_bug_has_switched_its_part_off(bug, change):
+    def last_entropy(patient, **changes):
+        trainer = ward.admit(PPO(), patient, total_steps=4096, **changes)
+        return trainer.run(show=False)[-1]["Entropy"]
+
+    ill = next(patient for patient in ward.PATIENTS if TRUTH[patient] == bug)
+    assert last_entropy(ill, **change) == last_entropy(ill)
+    assert last_entropy(ward.HEALTHY, **change) != last_entropy(ward.HEALTHY)
+
+
 def test_diagnose_finds_some_patients_and_no_healthy_run():
     found = [bool(diagnose(ward.recorded(x)[0]).findings) for x in ward.PATIENTS]
     assert 4 <= sum(found) <= 6

@@ -98,12 +98,21 @@ def test_overestimation_compounds_unless_double_q_has_a_lag(seed):
 @pytest.mark.parametrize(("interval", "rate"), [(1, 1.0), (3, 1.0), (1, 0.2)])
 def test_double_q_changes_a_run_only_if_the_target_network_lags(interval, rate):
     lag = {"target_update_interval": interval, "target_update_rate": rate}
+    lag["normalize_observations"] = False  # or the running statistics move on after each copy
     weights = []
     for double_q in (False, True):
         with Trainer(DQN(), "CartPole-v1", double_q=double_q, **LEARNING, **lag) as trainer:
             trainer.run(show=False)
             weights.append(trainer.policy.params["w1"])
     assert np.array_equal(*weights) == (interval == rate == 1)
+
+
+def test_the_cartpole_run_has_no_second_opinion_and_overshoots_the_ceiling():
+    with Trainer(DQN(), "CartPole-v1") as trainer:
+        settings, last = trainer.settings, trainer.run(show=False)[-1]
+    assert (settings.target_update_interval, settings.target_update_rate) == (1, 1)
+    assert (settings.discount, settings.huber_threshold) == (0.99, 100)
+    assert 100 < last["AverageQ"] < 140
 
 
 class Counter(gym.Env):

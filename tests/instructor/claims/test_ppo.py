@@ -10,6 +10,7 @@ import rlcamp.functions as F
 from rlcamp import Trainer, engines
 from rlcamp.demos import ppo as demos
 from rlcamp.demos.live.ppo import objective_and_slope
+from rlcamp.plots.bands import column
 from rlcamp.trees import flatten
 from solutions import ppo
 from solutions.distributions import categorical_log_prob, gaussian_log_prob
@@ -88,13 +89,13 @@ def test_degrees_saturate_a_layer_and_normalised_inputs_do_not():
     assert demos.saturated((degrees - degrees.mean(0)) / degrees.std(0)) < 0.05
 
 
-def test_raw_rewards_slow_pendulum_down():
+def test_pendulum_in_pence_is_learned_only_with_scaled_rewards():
     scaled, raw = (
-        Trainer(PPO(), "Pendulum-v1", total_steps=61_440, normalize_rewards=on).run(show=False)[-1]
-        for on in (True, False)
+        demos.pendulum_in_pence(PPO(), normalize_rewards=on).run(show=False) for on in (True, False)
     )
-    assert scaled["AverageReturn"] > raw["AverageReturn"] + 300
-    assert raw["GradNorm"] > 10 * scaled["GradNorm"]
+    assert np.nanmax(column(scaled, "AverageReturn")) > -50_000
+    assert np.nanmax(column(raw, "AverageReturn")) < -100_000
+    assert raw[-1]["GradNorm"] > 1000 * scaled[-1]["GradNorm"]
 
 
 def test_a_decaying_rate_arrives_early_and_ends_nearest():

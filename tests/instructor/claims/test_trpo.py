@@ -215,3 +215,14 @@ def test_on_pendulum_the_natural_direction_gains_more_within_the_same_bound():
         assert all(row["KL"] <= row["MaxKL"] for row in rows)
         gains.append(sum(row["SurrogateGain"] for row in rows))
     assert gains[0] > 1.3 * gains[1] > 0
+
+
+def test_on_pendulum_the_plain_gradient_needs_far_more_experience():
+    def steps_to_reach(score, **settings):
+        with Trainer(TRPO(), "Pendulum-v1", **settings) as trainer:
+            while trainer.steps < trainer.settings.total_steps:
+                if trainer.train()["AverageReturn"] > score:
+                    break
+            return trainer.steps
+
+    assert steps_to_reach(-600, cg_iterations=1) > 2 * steps_to_reach(-600)

@@ -204,7 +204,7 @@ def plot_bonus_scales(curves: Mapping[int, np.ndarray]) -> Figure:
     figure = Figure(figsize=(8.4, 3.2))
     for i, axes in enumerate(figure.subplots(1, 2, sharey=True)):
         for size, means in curves.items():
-            axes.semilogy(np.arange(means.shape[1]) + 1, means[i], label=f"K = {size}")
+            axes.semilogy(np.arange(means.shape[1]) + 1, means[i], label=f"{size} outputs")
         axes.set(xlabel="rollout", title=("Raw", "Scaled")[i])
     figure.axes[0].set_ylabel("mean bonus")
     figure.axes[1].legend()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,6 +15,7 @@ from rlcamp.plots.style import COLORS, STYLE
 from rlcamp.policies import Policy
 from rlcamp.rollouts import Collector
 from rlcamp.shapes import Variable
+from rlcamp.training import Algorithm, Trainer
 
 Answer = Callable[..., Any]
 PolicyLoss = Callable[[Variable, Variable, Variable], Variable]  # of (new, old, advantages)
@@ -188,6 +190,16 @@ def saturated(inputs: np.ndarray, units: int = 64, seed: int = 0) -> float:
     size = inputs.shape[1]
     weights = np.random.default_rng(seed).normal(0, size**-0.5, (size, units))
     return float(np.mean(np.abs(np.tanh(inputs @ weights)) > 0.99))
+
+
+def pendulum_in_pence(algorithm: Algorithm, **changes: Any) -> Trainer:
+    """A short run with Pendulum's tuned settings, on a Pendulum whose rewards are times 100."""
+
+    def make() -> gym.Env:
+        return gym.wrappers.TransformReward(gym.make("Pendulum-v1"), lambda x: 100 * float(x))
+
+    with Trainer(algorithm, "Pendulum-v1", total_steps=61_440) as usual:
+        return Trainer(algorithm, make, usual.settings.model_dump(), **changes)
 
 
 def aim(
