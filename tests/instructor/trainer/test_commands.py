@@ -90,6 +90,12 @@ def test_a_refusal_leaves_the_run_as_it_was(run, line, says):
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
 
 
+def test_none_is_a_word_where_a_setting_has_that_choice(run):
+    line = "train pg CartPole-v1 --solutions --config run.toml --json"
+    settings = run(f"{line} --set baseline=none --set max_grad_norm=none")["settings"]
+    assert (settings["baseline"], settings["max_grad_norm"]) == ("none", None)
+
+
 def test_ctrl_c_saves_and_says_how_to_go_on(run, rlcamp):
     Path("interrupt").touch()
     line = f"{TRAIN} my_world:World --out 'my run' --set total_steps=320 --json"

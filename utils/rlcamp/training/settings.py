@@ -274,11 +274,11 @@ class Settings(RunSettings):
 
 
 def _in_its_own_case(value: Any, kind: Any) -> Any:
-    """Read "ReLU" as "relu", for a setting that is one of a few words."""
-    words = get_args(kind) if get_origin(kind) is Literal and isinstance(value, str) else ()
-    if not words or value in words:
+    """For a setting that is one of a few words, read "ReLU" as "relu", and None as "none"."""
+    if get_origin(kind) is not Literal or not isinstance(value, str | None):
         return value
-    return next((word for word in words if str(word).lower() == value.strip().lower()), value)
+    words, typed = get_args(kind), str(value).strip().lower()
+    return value if value in words else next((x for x in words if str(x).lower() == typed), value)
 
 
 def _in_words(fault: Mapping[str, Any]) -> str:
