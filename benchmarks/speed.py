@@ -8,6 +8,7 @@ run compiles from nothing, but those marked `cached`. Unix only, for the memory 
 
 import argparse
 import compileall
+import csv
 import json
 import os
 import subprocess
@@ -45,10 +46,11 @@ def measure(command: list[str], steps: int, cache: str) -> Timing:
     seconds, result = time.perf_counter() - began, json.loads(output)
     warm_rate = steps / result.get("warm_seconds", float("nan"))
     if log_dir := result.get("settings", {}).get("log_dir"):
-        from rlcamp.clinic import read_history
-
-        first, *_, last = read_history(log_dir)
-        warm_rate = (steps - first["TotalNSamples"]) / (last["Seconds"] - first["Seconds"])
+        with open(Path(log_dir, "progress.csv"), newline="") as file:
+            *_, last = rows = list(csv.DictReader(file))
+        early = rows[len(rows) // 10]  # by when everything has been compiled
+        taken, spent = (float(last[x]) - float(early[x]) for x in ("TotalNSamples", "Seconds"))
+        warm_rate = taken / spent
     return Timing(
         seconds - result.get("extra_seconds", 0),
         usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
@@ -68,9 +70,9 @@ def commands(case: Case, seed: int, options: Any, out: Path) -> tuple[dict[str, 
     sides = {name: [*ours, f"--engine={name}", f"--out={out / name}"] for name in engines}
     sides["jax, cached"] = [*ours, f"--out={out / 'cached'}"]
     theirs = [case.algorithm, case.env, json.dumps(settings.as_data())]
-    if case.algorithm in EQUAL:
+    if case.paired:
         sides["sb3"] = [options.sb3, "sb3.py", *theirs]
-    if case.algorithm == "ppo" and case.env != RIVER and options.rejax:
+    if case.paired and case.algorithm == "ppo" and case.env != RIVER and options.rejax:
         sides["rejax"] = [options.rejax, "rejax_ppo.py", *theirs]
     return sides, settings.total_steps
 
@@ -96,9 +98,10 @@ def compare(case: Case, options: Any) -> dict[tuple[str, str], float]:
         leads = "".join(
             f"  {x:.1f} times {peer}" for (who, peer), x in ratios.items() if who == side
         )
+        warm = f"  warm {timing.warm_rate:7,.0f} steps/s" if timing.warm_rate > 0 else ""
         print(
             f"  {side:<12}{timing.seconds:6.1f} s {timing.megabytes:5.0f} MB  return "
-            f"{timing.final_return:5.0f}  warm {timing.warm_rate:7,.0f} steps/s{leads}",
+            f"{timing.final_return:5.0f}{warm}{leads}",
             flush=True,
         )
     return ratios

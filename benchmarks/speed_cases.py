@@ -14,6 +14,7 @@ class Case(NamedTuple):
     settings: dict[str, Any]
     engines: tuple[str, ...] = BOTH
     label: str = ""
+    paired: bool = True
 
 
 def _shape(num_envs: int, rollout_steps: int, total_steps: int, **more: Any) -> dict[str, Any]:
@@ -57,6 +58,11 @@ GROUPS: dict[str, list[Case]] = {
         Case("ppo", CARTPOLE, {"hidden_sizes": [512, 512], "total_steps": 51_200}, BOTH, "512-512"),
         Case("ppo", RIVER, {"total_steps": 204_800}, BOTH, "plain Python"),
     ],
+    "memory": [
+        Case(name, CARTPOLE, {"total_steps": steps}, engines, paired=False)
+        for name, engines in (("ppo", BOTH), ("dqn", _JAX))
+        for steps in (102_400, 1_024_000)
+    ],
     # These have no counterpart among the peers.
-    "unpaired": [Case(name, CARTPOLE, {}) for name in ("pg", "impala", "rnd")],
+    "unpaired": [Case(name, CARTPOLE, {}, paired=False) for name in ("pg", "impala", "rnd")],
 }

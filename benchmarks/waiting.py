@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from jupyter_client.manager import start_new_kernel
+from live_plot import kernel
 
 from rlcamp.course import copies
 from rlcamp.course.folder import Course
@@ -31,21 +31,9 @@ def process_seconds(course: Course, *arguments: object, repeats: int = 5) -> flo
 
 
 def checks_in_a_kernel(course: Course) -> None:
-    manager, client = start_new_kernel(cwd=str(course.notebooks))
-
-    def cell(code: str) -> float:
-        began = time.perf_counter()
-        reply = client.execute_interactive(code, output_hook=lambda _: None)
-        assert reply["content"]["status"] == "ok", code
-        return time.perf_counter() - began
-
-    try:
-        cell("import rlcamp; rlcamp.start()")
-        names = list(Key.read(course.keys).exercises)
+    names = list(Key.read(course.keys).exercises)
+    with kernel(course) as cell:
         runs = {name: [cell(f"rlcamp.check({name!r})") for _ in range(6)] for name in names}
-    finally:
-        client.stop_channels()
-        manager.shutdown_kernel()
     warm = {name: median(seconds[1:]) for name, seconds in runs.items()}
     slowest = max(warm, key=warm.__getitem__)
     print(f"check() in a warm notebook: median {median(warm.values()):.3f} s of {len(warm)}")

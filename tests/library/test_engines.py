@@ -122,3 +122,24 @@ def test_importing_rlcamp_loads_no_engine():
     code = "import rlcamp, sys; rlcamp.Trainer, rlcamp.check; "
     code += "print({'jax', 'chainer'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_compiler_option_that_jax_lacks_is_done_without(monkeypatch):
+    from rlcamp.engines import on_jax
+
+    monkeypatch.setattr(on_jax, "_COMPILER_OPTIONS", {"xla_never_heard_of": 1})
+    assert engines.get("jax").run("double", lambda x: 2 * x, np.ones(2)).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+def test_a_large_batch_gives_what_its_rows_give(activation):
+    from rlcamp.policies.networks import init_mlp, mlp
+
+    rng = np.random.default_rng(0)
+    params = init_mlp([3, 200, 2], 1, rng) | {
+        "shift": np.ones(3, "f4"),
+        "scale": np.full(3, 9, "f4"),
+    }
+    x = rng.standard_normal((7, 111, 3), np.float32)
+    rows = [mlp(params, each, activation) for each in x]
+    np.testing.assert_allclose(mlp(params, x, activation), rows, atol=1e-4)

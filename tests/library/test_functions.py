@@ -165,7 +165,9 @@ def test_grad_can_be_differentiated_again(engine, kind):
 
 
 @pytest.mark.skipif(not engines.has_chainer(), reason="Chainer is not installed")
-@pytest.mark.parametrize("name", [*OPERATIONS, "tanh network", "relu network", "grad"])
+@pytest.mark.parametrize(
+    "name", [*OPERATIONS, "tanh network", "relu network", "grad", "arithmetic"]
+)
 def test_the_fused_operations_of_training_have_the_plain_ones_gradients(name):
     def network(x, y):
         params = {"w0": x.T, "b0": y[:3], "w1": x, "b1": y}
@@ -174,7 +176,12 @@ def test_the_fused_operations_of_training_have_the_plain_ones_gradients(name):
     def second_order(x, y):
         return F.grad(lambda p: F.sum(F.exp(p) * F.log_softmax(p) * y), F.exp(x))
 
-    operation = OPERATIONS.get(name, [second_order if name == "grad" else network])[0]
+    def arithmetic(x, y):
+        column = np.arange(3.0)[:, None]
+        return -(2 - x) * x - y + (column * x - column) * (column - y) + (1 + x * x) / (y - 3)
+
+    own = {"grad": second_order, "arithmetic": arithmetic}
+    operation = OPERATIONS.get(name, [own.get(name, network)])[0]
 
     def loss(params, _=None):
         return F.sum(F.tanh(operation(*params) * 0.3 + 0.1)), {}

@@ -10,7 +10,6 @@ from rlcamp.course.compare import agrees, as_numbers, near
 from rlcamp.course.observe import GRADIENT, RESULT
 from rlcamp.course.plain import Record, VariableValues
 
-
 _NO_PATTERN = "is wrong, in a way that matches no known mistake."
 
 

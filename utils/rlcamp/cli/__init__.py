@@ -42,8 +42,8 @@ for tool in (
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]  # a pipe on Windows has no ✓
-    # Importing JAX makes many lasting objects. At the default rate, looking through them for
-    # garbage, again and again and once more at exit, takes a fifth of a short run.
+    # Imports and JAX's tracing make many lasting objects. At the default rate, looking through them
+    # for garbage, again and again and once more at exit, takes a fifth of a short run.
     gc.set_threshold(100_000)
     try:
         app(prog_name="rlcamp")

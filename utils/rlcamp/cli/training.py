@@ -8,6 +8,7 @@ import shlex
 import sys
 from contextlib import redirect_stdout
 from datetime import datetime
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +19,7 @@ from rlcamp.cli.assignments import read_assignments
 from rlcamp.cli.learning import JsonFlag
 from rlcamp.course.folder import Course
 from rlcamp.errors import InputError, RlcampError, explain, raised_at, unknown
+from rlcamp.importing import lasting_imports
 
 if TYPE_CHECKING:
     from rlcamp.course.keys import Key
@@ -62,8 +64,11 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Train an agent with the code in your labs, save it, and evaluate it."""
-    from rlcamp.course.keys import Key
-    from rlcamp.training.config import read_config
+    with lasting_imports(freeze=True):
+        from concurrent.futures import ThreadPoolExecutor
+
+        from rlcamp.course.keys import Key
+        from rlcamp.training.config import read_config
 
     course = Course.find()
     key = Key.read(course.keys)
@@ -78,10 +83,13 @@ def train(
     if "env" not in settings:
         raise InputError(f"Name an environment, as in: rlcamp train {lab.name} CartPole-v1")
     settings.setdefault("log_dir", _new_run_folder(course, f"{lab.name}-{settings['env']}"))
-    if solutions:
-        course.require_solutions("--solutions")
-    else:
-        _check_first(course, key, lab.name)
+    with lasting_imports(freeze=True), ThreadPoolExecutor(1) as meanwhile:
+        if settings.get("engine", "jax") == "jax":
+            meanwhile.submit(import_module, "jax")  # the checks run in another process
+        if solutions:
+            course.require_solutions("--solutions")
+        else:
+            _check_first(course, key, lab.name)
     module = f"{'solutions' if solutions else 'labs'}.{lab.name}"
     sys.path.append(str(Path.cwd()))  # for an environment given as module:function
     try:
@@ -174,13 +182,15 @@ def _without_nans(result: dict[str, Any]) -> dict[str, Any]:
 
 
 def _summary(result: dict[str, Any]) -> str:
+    from rlcamp.logs.statistics import rounded_return
+
     seconds = result["metrics"].get("Seconds", 0)
     lines = [f"Trained for {result['steps']:,} steps in {seconds:.1f} s."]
     if evaluation := result["evaluation"]:
         mean, episodes = evaluation["episode_reward_mean"], evaluation["episodes"]
         settings = result["settings"] | result["settings"].get("evaluation_config", {})
         kind = "Return with drawn actions" if settings["explore"] else "Greedy return"
-        lines.append(f"{kind} over {episodes} fresh episodes: {mean:.1f}")
+        lines.append(f"{kind} over {episodes} fresh episodes: {rounded_return(mean)}")
         if cut := evaluation["episodes_at_step_limit"]:
             lines.append(f"{cut} of them were stopped at eval_max_episode_steps.")
     if folder := result["settings"]["log_dir"]:

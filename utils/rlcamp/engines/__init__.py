@@ -6,6 +6,7 @@ from rlcamp.engines.base import Engine
 from rlcamp.engines.optimizer import Loss, Optimizer
 from rlcamp.errors import InputError, unknown
 from rlcamp.functions.backends import is_variable, to_numpy
+from rlcamp.importing import lasting_imports
 
 __all__ = ["Engine", "Loss", "Optimizer", "get", "has_chainer", "is_variable", "to_numpy"]
 
@@ -26,13 +27,15 @@ def get(name: str | None = None) -> Engine:
     if name is None:
         name = "chainer" if has_chainer() else "jax"
     if name == "jax":
-        from rlcamp.engines.on_jax import JaxEngine
+        with lasting_imports():
+            from rlcamp.engines.on_jax import JaxEngine
 
         return JaxEngine()
     if name != "chainer":
         raise unknown("engine", name, NAMES)
     if not has_chainer():
         raise InputError(HOW_TO_GET_CHAINER)
-    from rlcamp.engines.on_chainer import ChainerEngine
+    with lasting_imports():
+        from rlcamp.engines.on_chainer import ChainerEngine
 
     return ChainerEngine()

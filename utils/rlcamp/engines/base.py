@@ -42,7 +42,7 @@ class Engine(ABC):
 
     @abstractmethod
     def run(self, key: Hashable, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Call `function` on variables made from NumPy `arguments`, and return NumPy arrays.
+        """Call `function`, which may use only `F`, on NumPy `arguments`; return NumPy arrays.
 
         This engine object may compile the function once, and use that for every call with `key`.
         """

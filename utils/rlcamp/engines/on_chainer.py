@@ -9,15 +9,10 @@ import numpy as np
 
 from rlcamp.engines.base import Engine, as_engine_array
 from rlcamp.engines.optimizer import ADAM_EPSILON, Batch, Loss, Moments, Optimizer
+from rlcamp.functions import fused
 from rlcamp.functions.backends import fusing, to_numpy
 from rlcamp.shapes import Variable
 from rlcamp.trees import flatten, leaves, refill, tree_map, unflatten
-
-
-def _constant(values: Any) -> Variable:
-    """A variable that needs no gradient. Integers stay bare: only so can they be an index."""
-    array = as_engine_array(values)
-    return chainer.as_variable(array) if array.dtype.kind == "f" else array
 
 
 def _gradients(scalar: Variable, variables: list[Variable]) -> list[np.ndarray]:
@@ -40,7 +35,7 @@ class ChainerOptimizer(Optimizer):
         self._rule.update()  # which makes the state that `_adam` fills in
 
     def _gradient(self, flat: np.ndarray, batch: Batch) -> tuple[dict[str, Any], Any]:
-        variables = [chainer.Variable(piece) for piece in unflatten(self._arrays, flat)]
+        variables = [fused.variable(piece) for piece in unflatten(self._arrays, flat)]
         with fusing(), chainer.using_config("type_check", False):
             value, metrics = self.loss(refill(self.params, variables), batch)
             gradient = flatten(_gradients(value, variables))
@@ -87,8 +82,9 @@ class ChainerEngine(Engine):
         return tree_map(to_numpy, value), refill(params, map(np.array, gradients))
 
     def run(self, key: Hashable, function: Callable[..., Any], *arguments: Any) -> Any:
+        # They stay NumPy's, as a batch does, so a graph is built only within `F.grad`.
         with chainer.using_config("type_check", False):
-            return tree_map(to_numpy, function(*tree_map(_constant, arguments)))
+            return tree_map(to_numpy, function(*tree_map(as_engine_array, arguments)))
 
     def optimizer(
         self, loss: Loss, params: Any, max_grad_norm: float | None = None, key: Hashable = None

@@ -21,6 +21,14 @@ from rlcamp.trees import leaves, refill, tree_map, unflatten
 # Every step's result is needed at once, so handing it to another thread only adds a wait.
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
+# A run is over in seconds and its arrays are small, so compiling and dispatching are what count.
+_COMPILER_OPTIONS: dict[str, Any] = {
+    "xla_backend_optimization_level": 1,
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",  # hands less to other threads
+    "xla_disable_hlo_passes": "tree_reduction_rewriter",  # which makes two kernels of each sum
+}
+
 
 @cache
 def _keep_compiled_code() -> None:
@@ -54,11 +62,16 @@ class _Program:
         def rlcamp_program(*arguments: Any) -> Any:
             return self._function(*arguments)
 
-        self._compiled = jax.jit(rlcamp_program)
+        self._compiled = jax.jit(rlcamp_program, compiler_options=_COMPILER_OPTIONS)
 
     def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
         self._function = function
         try:
+            return self._compiled(*arguments)
+        except jax.errors.JaxRuntimeError as error:
+            if not any(option in str(error) for option in _COMPILER_OPTIONS):
+                raise
+            self._compiled = jax.jit(self._compiled.__wrapped__)  # this JAX lacks one of them
             return self._compiled(*arguments)
         finally:
             self._function = None

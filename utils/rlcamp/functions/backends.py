@@ -51,8 +51,10 @@ def _numpy_dense(x: Variable, weights: Variable, biases: Variable, activation: s
     """The same, with no array to spare: acting runs this at every step."""
     y = x.dot(weights)
     y += biases
-    if activation:
-        np.tanh(y, out=y) if activation == "tanh" else np.maximum(y, 0, out=y)
+    if activation == "tanh":
+        np.tanh(y, out=y)
+    elif activation:
+        np.maximum(y, np.zeros(len(biases), y.dtype), out=y)  # twice as quick as with a plain 0
     return y
 
 

@@ -4,6 +4,7 @@ Chainer spends far longer on a node than NumPy does on a small array, and its ow
 are made of further nodes. These go back in plain NumPy, so they have first derivatives only.
 """
 
+import weakref
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -11,28 +12,71 @@ from typing import Any
 import chainer
 import numpy as np
 
-from rlcamp.functions.backends import NUMPY, one_in_each_row, to_numpy
+from rlcamp.functions.backends import NUMPY, backend_of, one_in_each_row, to_numpy
 from rlcamp.shapes import Variable
 
 PullBack = Callable[[np.ndarray], np.ndarray]  # the output's gradient -> one input's
 
 
 class _Node(chainer.FunctionNode):
-    def __init__(self, value: np.ndarray, pull_backs: list[PullBack]) -> None:
-        self._value, self._pull_backs = value, pull_backs
-
-    def forward(self, _inputs: Any) -> tuple[np.ndarray]:
-        return (self._value,)
+    def __init__(self, output: Variable, traced: list[tuple[Variable, PullBack]]) -> None:
+        """Join the graph as `apply` would, without its checks for devices and layouts."""
+        self.inputs = tuple([x.node for x, _ in traced])
+        self._pull_backs = [pull_back for _, pull_back in traced]
+        self.rank = max([node.rank for node in self.inputs])
+        self.outputs = (weakref.ref(output.node),)
+        output.node.creator_node = self
 
     def backward(self, wanted: tuple[int, ...], outputs: tuple[Variable]) -> list[Variable]:
         gradient = outputs[0].array
         return [
-            chainer.Variable._init_unchecked(
-                _summed_to(self._pull_backs[i](gradient), self.inputs[i].shape),
-                is_chainerx_array=False,
-            )
+            variable(_summed_to(self._pull_backs[i](gradient), self.inputs[i].shape))
             for i in wanted
         ]
+
+
+def _operator(name: str, fused: Callable[..., Variable], reflected: bool = False) -> Any:
+    def method(*operands: Variable) -> Variable:
+        if backend_of(operands[0]).dense is not _dense:  # within `F.grad`, or outside training
+            return getattr(chainer.Variable, name)(*operands)
+        return fused(*operands[::-1] if reflected else operands)
+
+    return method
+
+
+def _values(x: Variable) -> Any:
+    """A plain number stays one, so that it does not widen float32."""
+    return x if isinstance(x, (int, float)) else to_numpy(x)
+
+
+def _add(a: Variable, b: Variable) -> Variable:
+    return _node(_values(a) + _values(b), (a, np.asarray), (b, np.asarray))
+
+
+def _subtract(a: Variable, b: Variable) -> Variable:
+    return _node(_values(a) - _values(b), (a, np.asarray), (b, np.negative))
+
+
+def _multiply(a: Variable, b: Variable) -> Variable:
+    x, y = _values(a), _values(b)
+    return _node(x * y, (a, lambda g: g * y), (b, lambda g: g * x))
+
+
+class _Variable(chainer.Variable):
+    """A Chainer variable whose commonest operators are single nodes too."""
+
+    __add__, __radd__ = _operator("__add__", _add), _operator("__radd__", _add)
+    __mul__, __rmul__ = _operator("__mul__", _multiply), _operator("__rmul__", _multiply)
+    __sub__ = _operator("__sub__", _subtract)
+    __rsub__ = _operator("__rsub__", _subtract, reflected=True)
+    __neg__ = _operator("__neg__", lambda x: _multiply(x, -1))
+
+
+def variable(array: np.ndarray) -> Variable:
+    """Wrap a float32 array, unchecked."""
+    made = _Variable.__new__(_Variable)
+    made._init_impl(array, None, None, None, True, True, False, None, None)
+    return made
 
 
 def _node(value: Any, *inputs: tuple[Any, PullBack]) -> Variable:
@@ -41,7 +85,9 @@ def _node(value: Any, *inputs: tuple[Any, PullBack]) -> Variable:
     traced = [pair for pair in inputs if isinstance(pair[0], chainer.Variable)]
     if not traced:
         return value
-    return _Node(value, [pair[1] for pair in traced]).apply([pair[0] for pair in traced])[0]
+    output = variable(value)
+    _Node(output, traced)
+    return output
 
 
 def _summed_to(gradient: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -122,5 +168,6 @@ OPERATIONS = SimpleNamespace(
     exp=_exp,
     log_softmax=_log_softmax,
     select=_select,
+    reshape=lambda x, shape: _node(x.array.reshape(shape), (x, lambda g: g.reshape(x.shape))),
     stop_gradient=to_numpy,
 )

@@ -20,6 +20,11 @@ _STANDARD_NORMAL_ENTROPY = 1.4189385332046727
 _SUMMARIES = {"Average": "mean", "Min": "min", "Max": "max", "Std": "std"}
 
 
+def rounded_return(value: float) -> str:
+    """A return for people to read: 487.3, but 0.99."""
+    return f"{value:.1f}" if abs(value) >= 10 else f"{value:.3g}"
+
+
 def log_reward_statistics(episodes: "EpisodeStatistics") -> Metrics:
     """Summarise the last 100 episodes. Until one has ended, their summaries are NaN."""
     metrics: Metrics = {}

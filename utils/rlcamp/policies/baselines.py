@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
+import rlcamp.functions as F
 from rlcamp.engines import to_numpy
 from rlcamp.policies.networks import Params, init_mlp, mlp
 from rlcamp.policies.policy import QPolicy
@@ -81,7 +82,7 @@ class MLPBaseline:
     def predict(self, observations: Variable, params: Params | None = None) -> Variable:
         """Run the network. Pass an engine's variables as `params` to get gradients."""
         outputs = mlp(self.params if params is None else params, observations, self.activation)
-        return self.scale * outputs.reshape(outputs.shape[:-1])
+        return self.scale * F.reshape(outputs, outputs.shape[:-1])
 
 
 @dataclass(eq=False)

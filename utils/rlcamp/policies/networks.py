@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 import rlcamp.functions as F
-from rlcamp.functions.backends import backend_of
+from rlcamp.functions.backends import NUMPY, backend_of
 from rlcamp.shapes import Variable
 
 Params = dict[str, Variable]
 
 INPUT_LIMIT = 10.0  # standard deviations, where inputs are normalised
+_BLOCK_BYTES = 2**17
 _LAYERS = [(f"w{layer}", f"b{layer}") for layer in range(64)]
 
 
@@ -37,15 +38,22 @@ def mlp(params: Params, x: Variable, activation: str = "tanh") -> Variable:
     if x.ndim != 2:  # Chainer multiplies only matrices, and NumPy is quickest with them
         rows = mlp(params, x.reshape(-1, x.shape[-1]), activation)
         return rows.reshape(*x.shape[:-1], rows.shape[-1])
+    backend = backend_of(params["w0"], x)
+    if backend is NUMPY and len(x) > 256:
+        # In blocks that stay in the cache: larger arrays come fresh from the system, page by page.
+        block = max(256, _BLOCK_BYTES // params["b0"].nbytes - 1)
+        if len(x) > block:
+            blocks = np.array_split(x, -(-len(x) // block))
+            return np.concatenate([mlp(params, rows, activation) for rows in blocks])
     if "shift" in params:
-        x = (x - F.stop_gradient(params["shift"])) * F.stop_gradient(params["scale"])
-        x = F.clip(x, -INPUT_LIMIT, INPUT_LIMIT)
-    dense = backend_of(params["w0"], x).dense
+        x = (x - backend.stop_gradient(params["shift"])) * backend.stop_gradient(params["scale"])
+        on = backend if backend is NUMPY else F
+        x = on.minimum(on.maximum(x, -INPUT_LIMIT), INPUT_LIMIT)
     for (weights, biases), (following, _) in pairwise(_LAYERS):
         if following not in params:
             break
-        x = dense(x, params[weights], params[biases], activation)
-    return dense(x, params[weights], params[biases], None)
+        x = backend.dense(x, params[weights], params[biases], activation)
+    return backend.dense(x, params[weights], params[biases], None)
 
 
 def networks_in(tree: Any) -> Iterator[Params]:
