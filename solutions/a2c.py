@@ -11,7 +11,6 @@ from rlcamp.shapes import PerEnv, Rollout, Variable
 from rlcamp.training import Agent, Count, NonNegative, Positive, Settings
 
 from .distributions import entropy, log_prob
-from .gae import td_lambda_returns
 from .pg import surrogate_loss
 from .returns import bootstrap_time_limits
 
@@ -115,13 +114,6 @@ def critic_view(agent: Agent, experience: Experience) -> tuple[Rollout, PerEnv, 
         agent.settings.discount,
     )
     return values, next_values[-1], np.asarray(discounts), np.asarray(rewards)
-
-
-def values_and_targets(agent: Agent, experience: Experience) -> tuple[Rollout, Rollout]:
-    """Given, for lessons 08 on: the critic's values, and its TD(lambda) targets."""
-    values, final_value, discounts, rewards = critic_view(agent, experience)
-    targets = td_lambda_returns(values, final_value, discounts, rewards, agent.settings.gae_lambda)
-    return values, np.asarray(targets)
 
 
 def network_outputs(

@@ -9,19 +9,19 @@ from rlcamp import log_baseline_statistics
 from rlcamp.logs import Metrics
 from rlcamp.policies import MLPBaseline, Params
 from rlcamp.rollouts import Experience
-from rlcamp.shapes import Array, Variable
+from rlcamp.shapes import Array, Rollout, Variable
 from rlcamp.training import Agent, Count, Fraction, NonNegative, Positive
 
 from .a2c import (
     ActorCriticSettings,
     add_entropy_bonus,
+    critic_view,
     make_critic,
     network_outputs,
     value_loss,
-    values_and_targets,
 )
 from .distributions import log_prob
-from .gae import normalize_advantages
+from .gae import normalize_advantages, td_lambda_returns
 
 
 def clipped_surrogate_loss(
@@ -106,6 +106,13 @@ class PPOSettings(ActorCriticSettings):
         """The clip range in each of the run's equal stages: ten if it decays, or else one."""
         stages = 10 if self.clip_range_decay else 1
         return [self.clip_range * (1 - self.clip_range_decay * i / stages) for i in range(stages)]
+
+
+def values_and_targets(agent: Agent, experience: Experience) -> tuple[Rollout, Rollout]:
+    """Given: the critic's values, and its TD(lambda) targets."""
+    values, final_value, discounts, rewards = critic_view(agent, experience)
+    targets = td_lambda_returns(values, final_value, discounts, rewards, agent.settings.gae_lambda)
+    return values, np.asarray(targets)
 
 
 class PPO:

@@ -17,9 +17,9 @@ from rlcamp.shapes import Array, PerEnv, Rollout, Variable
 from rlcamp.training import Agent, Count, Fraction, NonNegative, Positive
 from rlcamp.training.arguments import Seed, Sizes, validated
 
-from .a2c import make_critic, value_loss, values_and_targets
+from .a2c import make_critic, value_loss
 from .gae import td_lambda_returns
-from .ppo import PPO, PPOSettings
+from .ppo import PPO, PPOSettings, values_and_targets
 
 
 def novelty_bonus(predictions: Variable, targets: Variable) -> Variable:

@@ -16,9 +16,9 @@ from rlcamp.shapes import Array, Variable
 from rlcamp.training import Agent, Count, Fraction, NonNegative, Positive, Settings
 from rlcamp.trees import flatten, overwrite, require_finite, unflatten
 
-from .a2c import make_critic, value_loss, values_and_targets
+from .a2c import critic_view, make_critic, value_loss
 from .distributions import kl, log_prob
-from .gae import normalize_advantages
+from .gae import normalize_advantages, td_lambda_returns
 
 
 def surrogate_objective(
@@ -151,8 +151,9 @@ class TRPO:
         return make_critic(agent)
 
     def update(self, agent: Agent, experience: Experience) -> Metrics:
-        values, targets = map(np.ravel, values_and_targets(agent, experience))
-        steps = experience.flat()
+        view = critic_view(agent, experience)  # values, final_value, discounts, rewards
+        targets = np.ravel(td_lambda_returns(*view, agent.settings.gae_lambda))
+        values, steps = view[0].ravel(), experience.flat()
         metrics = self.improve_policy(agent, steps, normalize_advantages(targets - values))
         size = min(agent.settings.minibatch_size, len(targets))
         count = agent.settings.critic_epochs * (len(targets) // size)

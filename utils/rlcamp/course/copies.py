@@ -16,7 +16,7 @@ from rlcamp.errors import InputError, unknown
 
 # What a release holds beside the lessons: a list of what may go, not of what may not.
 _RELEASED = (
-    *("README.md", "LICENSE", ".gitignore"),
+    *("README.md", "CHANGELOG.md", "LICENSE", ".gitignore"),
     *("run.py", "pyproject.toml", "requirements*.txt", "environment.yml"),
     *("docs/*.md", "docs/images/*", "tests/library/*.py"),
     *(f"utils/rlcamp/**/*.{kind}" for kind in ("py", "json", "html", "css", "js", "toml", "typed")),
