@@ -13,6 +13,8 @@ import pytest
 from rlcamp.course import copies
 from rlcamp.course.folder import Course
 from rlcamp.course.keys import Key
+from rlcamp.jupyter.browser import chromium
+from tests.instructor.loopback import run_on_loopback
 
 COURSE = Course(Path(__file__).parents[2])
 KEY = Key.read(COURSE.keys)
@@ -35,10 +37,14 @@ def test_every_lab_has_its_lesson():
     assert {lab.lesson for lab in KEY.labs.values()} == set(copies.lessons(COURSE))
 
 
-@each_lesson
+# With a browser, browser/test_decks.py runs every lesson, so two are enough here.
+@pytest.mark.parametrize("lesson", ["01_returns", "04_gradients"] if chromium() else LESSONS)
 def test_runs_solved_under_nbval(lesson, solved):
     command = [sys.executable, "-m", "pytest", "--nbval-lax", "-q", f"notebooks/{lesson}.ipynb"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    if "%%needs_ray" in LESSONS[lesson].read_text("utf-8"):
+        result = run_on_loopback(*command)
+    else:
+        result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-4000:]
     assert re.search(r"^\d+ passed( in|, \d+ warning)", result.stdout, re.MULTILINE), result.stdout
 

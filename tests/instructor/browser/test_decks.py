@@ -1,5 +1,6 @@
 """Every lesson is run once, as a deck. That run also supplies its exported page."""
 
+import os
 import re
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from rlcamp.course.keys import Key
 from rlcamp.jupyter.browser import offline_page, served
 from rlcamp.presenting import destination, site
 from rlcamp.presenting.rehearsal import rehearse
+from tests.instructor.loopback import INSIDE, pytest_on_loopback
 
 COURSE = Course(Path(__file__).parents[3])
 LESSONS = copies.lessons(COURSE)
@@ -40,7 +42,10 @@ def kind(name):
 
 
 @pytest.mark.parametrize("number", LESSONS)
-def test_lesson_runs_fits_its_slides_and_exports(number, tmp_path):
+def test_lesson_runs_fits_its_slides_and_exports(number, tmp_path, request):
+    if "%%needs_ray" in LESSONS[number].read_text("utf-8") and not os.environ.get(INSIDE):
+        pytest_on_loopback(f"{__file__}::{request.node.name}")
+        return
     result = rehearse(COURSE, number)
     assert not result.problems, "\n".join(result.problems)
     code = [x for x in result.notebook["cells"] if x["cell_type"] == "code"]
