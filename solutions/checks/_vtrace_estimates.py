@@ -99,6 +99,14 @@ targets.mistake(
     lambda a: traced(a, a.discounts * a.cs, a.rhos * errors(a)),
 )
 targets.mistake(
+    "rewards-and-values-swapped",
+    "`td_errors` was given the rewards in the place of the values, and the other way round. It "
+    "takes the values first and the rewards last, which is not this function's order.",
+    lambda a: traced(
+        a, a.rhos * (a.values + a.discounts * earlier(a.rewards, a.bootstrap_value) - a.rewards)
+    ),
+)
+targets.mistake(
     "rho-used-for-c",
     "The trace is weighted by ρ. It has weights of its own, c, with their own threshold.",
     lambda a: a.solve(cs=a.rhos),
