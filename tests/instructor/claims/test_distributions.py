@@ -5,8 +5,9 @@ import pytest
 from scipy import special, stats
 
 import rlcamp.functions as F
-from rlcamp.demos.distributions import Estimate, copies
+from rlcamp.demos.distributions import Estimate, copies, kl_both_ways
 from rlcamp.demos.gradients import descend
+from rlcamp.demos.live.distributions import two_bells
 from rlcamp.policies import Categorical, Gaussian
 from solutions import distributions as formulas
 from solutions.checks.distributions import LAB
@@ -102,3 +103,21 @@ def test_imitation_widens_first_and_ends_at_the_best_fit(seed):
     assert np.exp(log_stds[10]) > 2
     assert means[10] < 0.5
     assert [means[-1], np.exp(log_stds[-1])] == pytest.approx([shown.mean(), shown.std()], abs=1e-3)
+
+
+def test_the_draws_agree_with_the_kl_in_each_direction():
+    p, q = Categorical(copies([0, 0, 0])), Categorical(copies([0, 0, -6]))
+    estimates = kl_both_ways(formulas.log_prob, formulas.kl, p, q)
+    for name, expected in (("KL(p ‖ q)", 1.596), ("KL(q ‖ p)", 0.397)):
+        assert estimates[name].formula == pytest.approx(expected, abs=0.001)
+        assert estimates[name].samples.mean() == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("mean", "std", "expected"),
+    [(1, 1, [0.5, 0.5]), (2, 1, [2, 2]), (0, 0.5, [0.81, 0.32]), (2, 3, [0.88, 4.9])],
+)
+def test_the_bells_kl_is_quadratic_in_the_move_and_larger_from_the_wider(mean, std, expected):
+    axes = two_bells(formulas.gaussian_log_prob, formulas.gaussian_kl)(mean, std).axes[1]
+    assert [bar.get_height() for bar in axes.patches] == pytest.approx(expected, abs=0.005)
+    assert axes.lines[0].get_ydata() == pytest.approx(expected, abs=0.005)

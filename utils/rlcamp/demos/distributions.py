@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rlcamp.plots import COLORS
+from rlcamp.policies import Distribution
 from rlcamp.shapes import Array, Variable
 
 GaussianLogProb = Callable[[Variable, Variable, Variable], Variable]
@@ -67,6 +68,21 @@ class Estimate(NamedTuple):
     @property
     def running_means(self) -> Array:
         return np.cumsum(self.samples) / np.arange(1, len(self.samples) + 1)
+
+
+def kl_both_ways(
+    log_prob: Callable[[Distribution, Variable], Variable],
+    kl: Callable[[Distribution, Distribution], Variable],
+    p: Distribution,
+    q: Distribution,
+) -> dict[str, Estimate]:
+    """Set the KL in each direction against the excess surprise of the first policy's draws."""
+
+    def estimate(old: Distribution, new: Distribution) -> Estimate:
+        drawn = old.sample(np.random.default_rng(1))
+        return Estimate(log_prob(old, drawn) - log_prob(new, drawn), kl(old, new)[0])
+
+    return {"KL(p ‖ q)": estimate(p, q), "KL(q ‖ p)": estimate(q, p)}
 
 
 def plot_estimates(estimates: Mapping[str, Estimate]) -> Figure:
