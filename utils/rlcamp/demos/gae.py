@@ -231,14 +231,14 @@ def plot_walk(results: Sequence[Learned]) -> Figure:
     """Draw the tables of a few runs for each lambda, at that lambda's best step size."""
     figure = Figure(figsize=(8, 3))
     panels = figure.subplots(1, len(results), sharey=True, squeeze=False)[0]
-    states = np.arange(1, len(walk_values()) + 1)
+    states = np.arange(len(walk_values()))
     for axes, result in zip(panels, results, strict=True):
         tables = result.tables[result.best, :12]
         lines = axes.plot(states, tables.T, color=COLORS["blue"], alpha=0.45, linewidth=1)
         lines[0].set_label("one run")
         axes.plot(states, walk_values(), **EXACT, label="exact")
         title = f"λ = {result.td_lambda:g}: error {result.errors.min():.2f}"
-        axes.set(title=title, xlabel="state", xticks=[1, 10, 19])
+        axes.set(title=title, xlabel="state", xticks=[0, 9, 18])
     panels[0].set(ylabel="value")
     panels[0].legend(loc="upper left")
     return figure
