@@ -133,8 +133,9 @@ def test_the_batch_by_hand():
 @pytest.mark.as_committed
 @pytest.mark.skipif(not engines.has_chainer(), reason="the loop is written in Chainer")
 def test_the_written_out_loop_passes_300_while_its_loss_stays_near_0(capsys):
-    (source,) = [c.source for c in nbformat.read(LESSON, 4).cells if "cleargrads" in c.source]
-    exec(source.removeprefix("%%needs_chainer").replace("from labs", "from solutions"), {"np": np})
+    cells = [c.source for c in nbformat.read(LESSON, 4).cells if c.cell_type == "code"]
+    setup, loop = [cell.removeprefix("%%needs_chainer") for cell in cells if "optimizer" in cell]
+    exec((setup + loop).replace("from labs", "from solutions"), {"np": np})
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert float(rows[-1][3]) > 300
     assert all(abs(float(row[5])) < 0.1 for row in rows)
