@@ -45,7 +45,8 @@ def judge(exercise: ExerciseKey, attempt: dict[str, Any]) -> Verdict:
     if not failed:
         compared = any(name.startswith(GRADIENT) for name in exercise.cases[0].expected)
         gradients = ", values and gradients" if compared else ""
-        return Verdict(exercise.name, "pass", f"Right on all {len(trials)} cases{gradients}.")
+        cases = f" on all {len(trials)} cases" if len(trials) > 1 else ""
+        return Verdict(exercise.name, "pass", f"Right{cases}{gradients}.")
 
     def report(trial: _Trial, summary: str, mistake: str | None, part: str | None) -> Verdict:
         rows = evidence.inputs(trial.inputs)

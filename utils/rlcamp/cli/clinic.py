@@ -1,17 +1,14 @@
 """`rlcamp probe` and `rlcamp diagnose`."""
 
 import json
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from rlcamp.cli.algorithms import running
 from rlcamp.cli.learning import JsonFlag
-from rlcamp.cli.training import _check_first
 from rlcamp.course.folder import Course
-from rlcamp.errors import RlcampError, explain, raised_at, unknown
 
 
 def probe(
@@ -23,30 +20,12 @@ def probe(
 ) -> None:
     """Try an algorithm on tiny tasks with known answers. Exits with 0 only if it passes all."""
     from rlcamp.clinic import probing
-    from rlcamp.course.keys import Key
+    from rlcamp.course.keys import read_algorithm
 
     course = Course.find()
-    key = Key.read(course.keys)
-    lab = key.lab_called(algorithm)
-    if lab is None or lab.algorithm is None:
-        raise unknown("algorithm", algorithm, [x.name for x in key.labs.values() if x.algorithm])
-    if solutions:
-        course.require_solutions("--solutions")
-    else:
-        _check_first(course, key, lab.name)
-    try:
-        with redirect_stdout(sys.stderr):  # a debug print in a lab must not spoil the JSON
-            module = course.load(f"{'solutions' if solutions else 'labs'}.{lab.name}")
-            if not hasattr(module, lab.algorithm):
-                raise RlcampError(
-                    f"labs/{lab.name}.py has lost its class {lab.algorithm}. "
-                    f"See `rlcamp reset {lab.name}`."
-                )
-            report = probing.probe(getattr(module, lab.algorithm)(), seed=seed, engine=engine)
-    except (Exception, SystemExit) as error:
-        if isinstance(error, RlcampError) or (where := raised_at(error)) is None:
-            raise
-        raise RlcampError(f"Probing stopped. {explain(error)}\n{where}") from error
+    lab = read_algorithm(course.keys, algorithm)
+    with running(course, lab, solutions, engine, "Probing") as made:
+        report = probing.probe(made, seed=seed, engine=engine)
     _finish(report, report.passed, as_json)
 
 

@@ -6,23 +6,21 @@ import math
 import re
 import shlex
 import sys
-from contextlib import redirect_stdout
 from datetime import datetime
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
+from rlcamp.cli.algorithms import running
 from rlcamp.cli.assignments import read_assignments
 from rlcamp.cli.learning import JsonFlag
 from rlcamp.course.folder import Course
-from rlcamp.errors import InputError, RlcampError, explain, raised_at, unknown
+from rlcamp.errors import InputError
 from rlcamp.importing import lasting_imports
 
 if TYPE_CHECKING:
-    from rlcamp.course.keys import Key
     from rlcamp.training import Checkpoint, Trainer
 
 _LATEST = "<latest>"
@@ -65,16 +63,11 @@ def train(
 ) -> None:
     """Train an agent with the code in your labs, save it, and evaluate it."""
     with lasting_imports(freeze=True):
-        from concurrent.futures import ThreadPoolExecutor
-
-        from rlcamp.course.keys import Key
+        from rlcamp.course.keys import read_algorithm
         from rlcamp.training.config import read_config
 
     course = Course.find()
-    key = Key.read(course.keys)
-    lab = key.lab_called(algorithm)
-    if lab is None or lab.algorithm is None:
-        raise unknown("algorithm", algorithm, [x.name for x in key.labs.values() if x.algorithm])
+    lab = read_algorithm(course.keys, algorithm)
     flags = {"seed": seed, "engine": engine, "log_dir": out, "tensorboard": tensorboard or None}
     settings = read_config(config) | read_assignments(assignments or [], flags | {"env": env})
     checkpoint = _checkpoint(resume, settings.get("log_dir")) if resume else None
@@ -83,33 +76,9 @@ def train(
     if "env" not in settings:
         raise InputError(f"Name an environment, as in: rlcamp train {lab.name} CartPole-v1")
     settings.setdefault("log_dir", _new_run_folder(course, f"{lab.name}-{settings['env']}"))
-    with lasting_imports(freeze=True), ThreadPoolExecutor(1) as meanwhile:
-        if settings.get("engine", "jax") == "jax":
-            meanwhile.submit(import_module, "jax")  # the checks run in another process
-        if solutions:
-            course.require_solutions("--solutions")
-        else:
-            _check_first(course, key, lab.name)
-    module = f"{'solutions' if solutions else 'labs'}.{lab.name}"
     sys.path.append(str(Path.cwd()))  # for an environment given as module:function
-    try:
-        with redirect_stdout(sys.stderr):  # a debug print in a lab must not spoil the JSON
-            kind = getattr(course.load(module), lab.algorithm, None)
-            if kind is None:
-                raise RlcampError(
-                    f"labs/{lab.name}.py has lost its class {lab.algorithm}. "
-                    f"See `rlcamp reset {lab.name}`."
-                )
-            result = _train(kind(), settings, checkpoint, show=not as_json)
-    except RlcampError:
-        raise
-    except KeyboardInterrupt as error:
-        typer.echo(f"Interrupted{f' at {at}' if (at := raised_at(error)) else '.'}", err=True)
-        raise typer.Exit(130) from None
-    except (Exception, SystemExit) as error:
-        if (where := raised_at(error)) is None:
-            raise
-        raise RlcampError(f"Training stopped. {explain(error)}\n{where}") from error
+    with running(course, lab, solutions, settings.get("engine", "jax"), "Training") as made:
+        result = _train(made, settings, checkpoint, show=not as_json)
     typer.echo(json.dumps(_without_nans(result)) if as_json else _summary(result))
 
 
@@ -206,18 +175,3 @@ def _summary(result: dict[str, Any]) -> str:
 def _new_run_folder(course: Course, name: str) -> Path:
     stem = re.sub(r"[^\w.-]", "_", name)[:80] + f"-{datetime.now():%Y%m%d-%H%M%S-%f}"
     return course.root / "runs" / stem
-
-
-def _check_first(course: Course, key: "Key", lab: str) -> None:
-    """Name any mistake in the labs that training will use; refuse code that hangs or crashes."""
-    from rlcamp.checking.cards import headline
-    from rlcamp.checking.checker import Checker
-    from rlcamp.checking.runner import shared_runner
-
-    checker = Checker(course, key)
-    for verdict in itertools.chain.from_iterable(map(checker.check, key.labs_used_by([lab]))):
-        if verdict.fatal:
-            raise RlcampError(f"{verdict.exercise} cannot be trained with. {verdict.message}")
-        if verdict.status in ("fail", "error"):
-            typer.echo(f"{headline(verdict)} (see `rlcamp check {verdict.exercise}`)", err=True)
-    shared_runner().close()

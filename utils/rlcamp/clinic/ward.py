@@ -151,7 +151,7 @@ def confirm(diagnoses: Mapping[str, str | None]) -> tuple[str | None, ...]:
     So a check can show what it expected without giving the answer away.
     """
     if not isinstance(diagnoses, Mapping):
-        raise InputError('Return a dict from patients to bugs, such as {"A": "no-clip"}.')
+        raise InputError('Return a dict from patients to bugs, as in {"A": "the bug\'s name"}.')
     given = {str(patient).strip().upper(): bug for patient, bug in diagnoses.items() if bug}
     for patient, bug in given.items():
         _require_patient(patient)

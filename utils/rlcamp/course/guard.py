@@ -155,7 +155,7 @@ class Guard:
     def __array_function__(self, function: Any, _types: Any, arguments: Any, _options: Any) -> Any:
         if function in (np.shape, np.ndim) or (function is np.size and len(arguments) == 1):
             return getattr(self, function.__name__)
-        _numpy_call(function.__name__)
+        _numpy_call(f"{function.__module__}.{function.__name__}".removeprefix("numpy."))
 
     def __setitem__(self, *_: Any) -> NoReturn:
         raise NotPortableError(

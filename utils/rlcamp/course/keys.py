@@ -125,6 +125,15 @@ def _tidy(name: str) -> str:
     return name.removeprefix("labs/").removeprefix("labs.")
 
 
+def read_algorithm(folder: Path, name: str) -> LabKey:
+    """Return the key of the lab with this algorithm, without the time and memory of all others."""
+    for path in folder.glob("*.json"):
+        if path.stem == _tidy(name) and (lab := read_lab(path)).algorithm:
+            return lab
+    labs = Key.read(folder).labs.values()
+    raise unknown("algorithm", name, [lab.name for lab in labs if lab.algorithm])
+
+
 def read_lab(path: Path) -> LabKey:
     status = path.stat()
     return _read_lab(path, status.st_mtime_ns, status.st_size)
