@@ -12,9 +12,9 @@ from solutions import clinic
 
 def steps(rng: np.random.Generator) -> Iterator[Case]:
     snack, feast = float(draw(rng, low=0.3, high=0.9)), float(draw(rng, low=1.1, high=3))
-    for rooms, prizes in ((3, {"snack": 0.2, "feast": 1.0}), (4, {"snack": snack, "feast": feast})):
+    for rooms, small, large in ((3, 0.2, 1.0), (4, snack, feast)):
         for room, action in product(range(rooms), (1, 0)):
-            yield Case(room=room, action=action, rooms=rooms, **prizes)
+            yield Case(room=room, action=action, rooms=rooms, snack=small, feast=large)
     for action in (0, 1):
         yield Case("one room", edge=True, room=0, action=action, rooms=1, snack=feast, feast=snack)
 

@@ -128,7 +128,7 @@ def repeat_studies(
     for seeds in SEED_COUNTS:
         groups = np.array([rng.choice(x, (studies, seeds)) for x in (pool, pool, better)])
         ends = [[interval_of(bootstrap_interval, x, rng) for x in group] for group in groups]
-        low, high = np.moveaxis(ends, -1, 0)
+        low, high = np.moveaxis(np.array(ends), -1, 0)
         means = groups[:2].mean(axis=-1)
         events = (
             (low <= pool.mean())[:2] & (pool.mean() <= high)[:2],
@@ -136,7 +136,7 @@ def repeat_studies(
             (low[0] > high[1]) | (low[1] > high[0]),
             low[2] > high[0],
         )
-        rows.append([event.mean() for event in events])
+        rows.append([np.mean(event) for event in events])
     return Trials(*np.transpose(rows))
 
 

@@ -36,7 +36,8 @@ def _keep_compiled_code() -> None:
 
     Its key is the traced computation itself, so an edited lab can never be given the old code.
     """
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and not jax.config.jax_compilation_cache_dir:
+    chosen = jax.config.values["jax_compilation_cache_dir"]
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and not chosen:
         # One for each machine: a home folder may be shared by different processors.
         folder = user_cache_path("rlcamp") / f"jax-{platform.node()}"
         with suppress(OSError):
@@ -62,6 +63,7 @@ class _Program:
         def rlcamp_program(*arguments: Any) -> Any:
             return self._function(*arguments)
 
+        self._without_options = jax.jit(rlcamp_program)
         self._compiled = jax.jit(rlcamp_program, compiler_options=_COMPILER_OPTIONS)
 
     def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -71,7 +73,7 @@ class _Program:
         except jax.errors.JaxRuntimeError as error:
             if not any(option in str(error) for option in _COMPILER_OPTIONS):
                 raise
-            self._compiled = jax.jit(self._compiled.__wrapped__)  # this JAX lacks one of them
+            self._compiled = self._without_options  # this JAX lacks one of them
             return self._compiled(*arguments)
         finally:
             self._function = None

@@ -56,7 +56,10 @@ def terminal_progress(
             average = _number(history[-1]["AverageReturn"])
             console.print(f"{steps():>11,} steps   AverageReturn {average}")
 
-    with Live(get_renderable=view, console=console, refresh_per_second=4, redirect_stdout=False):
-        yield report
-    if not console.is_terminal:
-        console.line()
+    live = Live(get_renderable=view, console=console, refresh_per_second=4, redirect_stdout=False)
+    try:
+        with live:
+            yield report
+    finally:
+        if not console.is_terminal:
+            console.line()
