@@ -38,6 +38,7 @@ def history(**changes):
 
 
 STUCK = {"AverageReturn": line(20, 40, 40, 40), "MaxReturn": 120}
+LUCKY_FIRST = {"AverageReturn": line(-150, -400, *[-85] * 9), "MinReturn": -500, "MaxReturn": -62}
 CERTAIN = np.where(np.arange(ROWS) < 4, 0.69, 0.001)
 Q_LEARNING = {"ExplainedVariance": None, "ValueLoss": None, "ApproxKL": None, "Epsilon": 0.01}
 Q_LEARNING |= {"Entropy": 0.03, "AverageQ": line(0, 90)}
@@ -52,6 +53,7 @@ CRITIC = "critic explains nothing"
         ({"Entropy": CERTAIN, **STUCK}, ["entropy collapse"]),
         ({"Entropy": 0, "AverageReturn": 9, "MaxReturn": 11}, ["entropy collapse"]),
         ({"Entropy": line(0.69, 0.3, 0.01, 0.01)}, []),
+        ({"Entropy": line(0.69, 0.3, 0.01, 0.01), **LUCKY_FIRST}, []),
         ({"Entropy": line(0.69, 0.01, 0.4), **STUCK}, []),
         ({"Entropy": line(1.4, -0.3), "AveragePolicyStd": line(1, 0.18), **STUCK}, []),
         (

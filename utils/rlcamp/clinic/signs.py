@@ -58,14 +58,15 @@ def _late(values: np.ndarray) -> np.ndarray:
 
 
 def _progress(columns: Columns) -> Curve:
-    """The return, on a scale from 0 at its first value to 1 at the best episode ever seen.
+    """The return, on a scale from 0 at its start to 1 at the best episode ever seen.
 
-    Logs do not say what a task's best return is, so that episode stands for it.
+    Logs do not say what a task's best return is, so that episode stands for it. The start is the
+    lowest early value: the very first averages only the episodes that ended soonest.
     """
     rows, returns = curve(columns, "AverageReturn")
     if not rows.size:
         return Curve(np.zeros(1, int), np.zeros(1))
-    start, best = returns[0], curve(columns, "MaxReturn").values
+    start, best = returns[: len(returns) // 5 + 1].min(), curve(columns, "MaxReturn").values
     room = best.max() - start if best.size else max(returns.max() - start, abs(start) / 2)
     return Curve(rows, (returns - start) / room if room > 0 else np.zeros(len(rows)))
 
