@@ -1,5 +1,6 @@
 """Who plays whom: the mapping, and the league's choice of opponent."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
@@ -297,7 +298,8 @@ choice.mistake(
     lambda a: unless_itself(a, first_true(a.draw < a.chances, 0)),
     lambda a: unless_itself(a, first_true(a.draw < a.chances, len(a.chances) - 1)),
     lambda a: unless_itself(a, first_true(a.draw < a.chances, -1)),
-    lambda a: unless_itself(a, np.searchsorted(a.chances, a.draw, "right")),
+    # Not np.searchsorted, whose answer for an unsorted array depends on NumPy's version.
+    lambda a: unless_itself(a, bisect_right(a.chances, a.draw)),
 )
 choice.mistake(
     "draw-ignored",
