@@ -1,4 +1,4 @@
-"""How long a learner waits: start-up, checks in a notebook and in a terminal, and each lesson.
+"""How long a learner waits: start-up, checks, one run by each interface, lessons and the export.
 
 python benchmarks/waiting.py
 """
@@ -41,6 +41,16 @@ def checks_in_a_kernel(course: Course) -> None:
     print(f"  the slowest first call: {max(seconds[0] for seconds in runs.values()):.3f} s")
 
 
+def one_run_three_ways(course: Course) -> None:
+    code = "from labs.ppo import PPO; import rlcamp; _ = rlcamp.Trainer(PPO(), 'CartPole-v1').run()"
+    command = process_seconds(course, "-m", "rlcamp", "train", "ppo", "CartPole-v1")
+    script = process_seconds(course, "-c", code)
+    with kernel(course) as cell:
+        first, *later = (cell(code) for _ in range(6))
+    print(f"PPO on CartPole: rlcamp train {command:.1f} s; a script {script:.1f} s")
+    print(f"  a notebook's first run {first:.1f} s; later ones {median(later):.1f} s")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         course = copies.solved_copy(COURSE, Path(folder))
@@ -52,9 +62,11 @@ def main() -> None:
             by_run_py = seconds(COURSE.root / "run.py", "check", *name)
             print(f"rlcamp check {''.join(name)}: {direct:.2f} s; by run.py {by_run_py:.2f} s")
         checks_in_a_kernel(course)
+        one_run_three_ways(course)
         for path in copies.lessons(course).values():
             solved = seconds("-m", "pytest", "--nbval-lax", path, repeats=1)
             print(f"{path.name}, solved, under nbval: {solved:.0f} s", flush=True)
+        print(f"rlcamp export: {seconds('-m', 'rlcamp', 'export', repeats=1):.0f} s")
 
 
 if __name__ == "__main__":
