@@ -5,7 +5,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python=3.14  # Ray has no build for 3.15
   - chainer=7.8.1
   - gymnasium>=1.2
   - jupyterlab>=4.4

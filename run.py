@@ -1,4 +1,4 @@
-"""Set up the course on first use, then run it. Needs Python 3.11 or newer and nothing else.
+"""Set up the course on first use, then run it. Needs Python 3.14 or newer and nothing else.
 
 python run.py          opens lesson 00 in JupyterLab
 python run.py test     runs the tests
@@ -11,8 +11,8 @@ import sys
 import zlib
 from pathlib import Path
 
-OLDEST_PYTHON = (3, 11)
-UV = "uv==0.14.0"
+OLDEST_PYTHON = (3, 14)
+UV = "uv==0.14.1"
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
@@ -22,6 +22,10 @@ INSTALL = (PYTHON, "-m", "uv", "pip", "install", "-q", "--compile-bytecode", "--
 READY = VENV / "rlcamp-ready"  # written last: holds the fingerprint of what was installed
 EXTRAS = VENV / "rlcamp-extras"  # the same, for the extras
 UNFINISHED = VENV / "rlcamp-unfinished"  # written first: this .venv is ours, and incomplete
+EXTRA_NEEDS = {
+    "ray": "Ray has no build for Python 3.15: delete .venv, and run this with Python 3.14.",
+    "box2d": "Box2D is compiled here, which takes a C++ compiler and Python's headers.",
+}
 
 
 def fingerprint() -> str:
@@ -47,6 +51,14 @@ def step(doing: str, *command: object, advice: str = "Check your connection.") -
         sys.exit(f"rlcamp: {doing} failed (see above). {advice} Then run this command again.")
 
 
+def is_too_old() -> bool:
+    """Whether the Python in .venv is one that the course has left behind."""
+    import subprocess
+
+    question = f"import sys; sys.exit(sys.version_info < {OLDEST_PYTHON})"
+    return PYTHON.exists() and subprocess.call([str(PYTHON), "-c", question]) != 0
+
+
 def install() -> None:
     import shutil
     import venv
@@ -56,6 +68,8 @@ def install() -> None:
         for path in VENV.iterdir():
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
+    if is_too_old():  # it may hold packages that the learner added, so that is left to them
+        sys.exit(f"rlcamp: {VENV} has an older Python. Delete that folder, and run this again.")
     if not PYTHON.exists():
         VENV.mkdir(exist_ok=True)
         UNFINISHED.touch()
@@ -84,12 +98,14 @@ def install_extras() -> bool:
     failed = []
     for extra in () if is_ready(EXTRAS) else ("ray", "box2d", "outside", "browser"):
         say(f"rlcamp: installing the extra `{extra}` ...")
-        pins = "--constraint", "requirements-extras.txt", "--only-binary", "box2d"
+        pins = "--constraint", "requirements-extras.txt"
         command = *INSTALL, *pins, "-r", "pyproject.toml", "--extra", extra
         if subprocess.call([str(word) for word in command], cwd=ROOT, stdout=sys.stderr):
             failed.append(extra)
     if failed:
         say(f"rlcamp: these could not be installed here (see above): {', '.join(failed)}.")
+        for extra in filter(EXTRA_NEEDS.__contains__, failed):
+            say(f"  {EXTRA_NEEDS[extra]}")
     else:
         EXTRAS.write_text(fingerprint())
     return not failed
@@ -124,7 +140,7 @@ def install_alone() -> None:
 def main() -> None:
     if not is_ready():
         if sys.version_info < OLDEST_PYTHON:
-            sys.exit(f"rlcamp needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
+            sys.exit(f"rlcamp needs Python 3.14 or newer, and this is {sys.version.split()[0]}.")
         try:
             install_alone()
         except KeyboardInterrupt:

@@ -73,10 +73,8 @@ def td_lambda_returns(
     The first four arguments are those of `td_errors`.
     """
     # BEGIN SOLUTION
-    advantages = generalized_advantage_estimation(
-        values, final_value, discounts, rewards, td_lambda
-    )
-    return np.add(advantages, values)
+    gae = generalized_advantage_estimation(values, final_value, discounts, rewards, td_lambda)
+    return np.add(gae, values)
     # END SOLUTION
 
 

@@ -22,10 +22,10 @@ class Steps:
     rewards: np.ndarray
     lam: float = 0.0
 
-    def but(self, **changes: Any) -> "Steps":
+    def but(self, **changes: Any) -> Steps:
         return replace(self, **changes)
 
-    def backwards(self) -> "Steps":
+    def backwards(self) -> Steps:
         return Steps(
             self.values[::-1], self.final, self.discounts[::-1], self.rewards[::-1], self.lam
         )

@@ -37,6 +37,9 @@ def evaluations(rng: np.random.Generator) -> Iterator[Case]:
             scores[where], played[where] = score, games
             rules = {"threshold": threshold, "min_games": min_games, "patience": patience}
             yield Case(note, edge=edge, scores=scores, games=played, waited=waited, **rules)
+    for _ in range(16):  # so that the answers too depend on the seed
+        scores = np.where(rng.random(5) < 0.15, 0.4, draw(rng, 5, low=0.6, high=0.95))
+        yield Case(scores=scores, waited=1, **example | {"games": rng.integers(21, 40, 5)})
     yield Case("no member beaten", scores=np.array([0.3, 0.5, 0.4]), waited=2, **example)
     yield Case("only one member beaten", scores=np.array([0.2, 0.7, 0.3]), waited=1, **example)
     brief = example | {"games": np.array([10, 12, 11])}

@@ -183,6 +183,7 @@ def spreads(rng: np.random.Generator) -> Iterator[Case]:
         (0.4, (1, 1, 0, 1, 1, 0, 1, 0, 1, 2)),
         (0.3, (5, 1, 2, 2, 1, 3, 1, 4, 2, 2)),
         (0.1, (4, 0, 0, 3, 5, 2, 1, 0, 0, 14)),
+        *((size, tuple(rng.integers(1, 30, 10))) for size in (0.15, 0.2, 0.35)),
     ):
         near = np.array([0.6 * size, np.log1p(size), size, -np.log1p(-size)])
         edges = np.concatenate([[-0.9], -near[::-1], [0], near, [1.8]])

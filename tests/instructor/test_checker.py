@@ -36,6 +36,7 @@ def verdict(course, name=NAME):
         ("import os; os._exit(0)", "ended Python itself"),
         ("import ctypes; ctypes.string_at(0)", "ended Python itself" if os.name != "nt" else ""),
         ("while True: print('again')", "never ends"),
+        ("while True: (lambda: (lambda: 0)())()", "never ends"),
         ("import itertools; return sum(itertools.count())", "never ends"),
     ],
 )

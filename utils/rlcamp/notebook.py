@@ -19,7 +19,8 @@ from rlcamp.errors import RlcampError
 
 HOW_TO_GET_RAY = (
     "Ray is not installed here. In the course's folder, run `python run.py extras`, or "
-    '`pip install ".[ray]"`. Then restart the kernel.'
+    '`pip install ".[ray]"`. Then restart the kernel. Ray has no build for Python 3.15, so '
+    "use 3.14."
 )
 
 

@@ -150,7 +150,8 @@ def test_limits(sandbox, code, says):
 
 
 def test_switching_off_the_timer_does_not_help(sandbox):
-    code = "import faulthandler; faulthandler.cancel_dump_traceback_later()\nwhile True: pass"
+    code = "import faulthandler, signal; faulthandler.cancel_dump_traceback_later()\n"
+    code += "signal.setitimer(signal.ITIMER_REAL, 0)\nwhile True: pass"
     assert run(sandbox, code, deadline=1) == "time"
 
 

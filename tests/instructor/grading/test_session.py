@@ -51,8 +51,14 @@ def test_all_that_passes_the_check_passes_grading(
 def test_a_secret_key_has_fresh_inputs(lab):
     fresh = record_lab(Course(ROOT), lab, declared_labs(Course(ROOT), [lab])[lab], seed=2**100)
     for exercise in fresh.exercises:
-        public = [case.expected for case in KEY.exercises[exercise.name].cases]
-        assert sum(case.expected not in public for case in exercise.cases) >= 2, exercise.name
+        public = KEY.exercises[exercise.name].cases
+        if exercise.name == "clinic.which_bugs":  # a quiz, which takes no input
+            continue
+        known = [case.inputs for case in public]
+        # Some answers are one of a few values, so each is compared with the one in its place.
+        pairs = zip(exercise.cases, public, strict=False)
+        surprises = [x.inputs not in known and x.expected != old.expected for x, old in pairs]
+        assert sum(surprises) >= 2, exercise.name
 
 
 def test_every_exercise_has_a_section_to_teach_again():

@@ -3,6 +3,7 @@
 import faulthandler
 import os
 import re
+import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # The limit's factor for a lab's imports, and on JAX, which compiles each new operation.
 PATIENCE = 3
+_GRACE = 0.2  # seconds between the alarm and the watchdog
 
 real_exit = os._exit
 
@@ -25,20 +27,32 @@ def arm(file: IO[str], seconds: float) -> "Watch":
     """In the process that runs the code: write its stack to `file` at a crash or `os._exit`.
 
     Returns a guard that does the same, and ends the process, when the code inside it is too slow.
-    No Python code can catch that, and it reaches into loops written in C.
+    An alarm does that between two instructions, when the stack holds still. Behind it stands a
+    watchdog thread, which reaches into loops written in C, but can misread a stack that moves.
     """
 
     def traced_exit(status: int) -> None:
         faulthandler.dump_traceback(file, all_threads=False)
         real_exit(status)
 
+    def time_is_up(*_: object) -> None:
+        os.write(file.fileno(), b"Timeout\n")
+        traced_exit(1)
+
+    def set_alarm(delay: float) -> None:
+        if sys.platform != "win32":
+            signal.signal(signal.SIGALRM, time_is_up)
+            signal.setitimer(signal.ITIMER_REAL, delay)
+
     @contextmanager
     def watch(stage: str) -> Iterator[None]:
-        factor = PATIENCE if stage == "import" or "jax" in sys.modules else 1
-        faulthandler.dump_traceback_later(factor * seconds, exit=True, file=file)
+        limit = seconds * (PATIENCE if stage == "import" or "jax" in sys.modules else 1)
+        faulthandler.dump_traceback_later(limit + _GRACE, exit=True, file=file)
+        set_alarm(limit)
         try:
             yield
         finally:
+            set_alarm(0)
             faulthandler.cancel_dump_traceback_later()
 
     faulthandler.enable(file, all_threads=False)

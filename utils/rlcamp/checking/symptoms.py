@@ -42,7 +42,7 @@ def _in_form(miss: Miss) -> str | None:
     if isinstance(expected, list) and isinstance(got, list):
         if len(got) != len(expected):
             return f"has length {len(got)}, and should have length {len(expected)}."
-        wrong = list(map(agrees, got, expected)).index(False)
+        wrong = list(map(agrees, got, expected, strict=True)).index(False)
         return f"has the right length, but item {wrong} is the first that is wrong."
     if isinstance(expected, dict) and isinstance(got, dict):
         if got.keys() != expected.keys():

@@ -24,7 +24,7 @@ def read_assignments(assignments: list[str], flags: dict[str, Any]) -> dict[str,
             try:
                 value = None if text.lower() == "none" else parse(text)
                 break
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
                 continue
         if settings.setdefault(name, value) != value and flags.get(name) is not None:
             raise InputError(f"{name} is given twice: as {settings[name]!r} and as {value!r}.")

@@ -44,5 +44,5 @@ def build(course: Course, only: list[str] | None = None, dry_run: bool = False) 
 def _stored(path: Path) -> LabKey | None:
     try:
         return read_lab(path)
-    except (FileNotFoundError, InputError):
+    except FileNotFoundError, InputError:
         return None

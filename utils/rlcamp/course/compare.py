@@ -37,7 +37,7 @@ def agrees(got: Any, expected: Any) -> bool:
         return same_keys and all(agrees(got[key], expected[key]) for key in expected)
     if isinstance(expected, list):
         sized = isinstance(got, list) or (isinstance(got, np.ndarray) and got.ndim > 0)
-        return sized and len(got) == len(expected) and all(map(agrees, got, expected))
+        return sized and len(got) == len(expected) and all(map(agrees, got, expected, strict=True))
     if isinstance(expected, VariableValues):
         if not isinstance(got, VariableValues):
             return False

@@ -18,7 +18,7 @@ class Course:
     root: Path
 
     @classmethod
-    def find(cls) -> "Course":
+    def find(cls) -> Course:
         """Look in the current folder and upward, as git does; then where `run.py` stands."""
         here = Path.cwd().resolve()
         fallback = [Path(os.environ["RLCAMP_COURSE"])] if os.environ.get("RLCAMP_COURSE") else []

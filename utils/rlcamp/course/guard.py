@@ -72,14 +72,14 @@ def _leaves_graph(how: str) -> NoReturn:
 
 
 def _forwarded(function: Callable[..., Any], swapped: bool = False) -> Any:
-    def method(*operands: Any) -> "Guard":
+    def method(*operands: Any) -> Guard:
         return Guard(function(*unguard(operands[::-1] if swapped else operands)))
 
     return method
 
 
-def _primitive(name: str) -> Callable[..., "Guard"]:
-    def call(*arguments: Any, **options: Any) -> "Guard":
+def _primitive(name: str) -> Callable[..., Guard]:
+    def call(*arguments: Any, **options: Any) -> Guard:
         inner = unguard(arguments)
         operands = inner[0] if name in ("concat", "stack") else inner
         return Guard(getattr(backend_of(*operands), name)(*inner, **options))
@@ -87,7 +87,7 @@ def _primitive(name: str) -> Callable[..., "Guard"]:
     return call
 
 
-def _grad(function: Callable[["Guard"], Any], x: "Guard") -> "Guard":
+def _grad(function: Callable[[Guard], Any], x: Guard) -> Guard:
     return Guard(F.grad(lambda point: unguard(function(Guard(point))), unguard(x)))
 
 
@@ -117,7 +117,7 @@ class Guard:
     __eq__ = __ne__ = _branch
     __hash__ = object.__hash__
 
-    def __getitem__(self, key: Any) -> "Guard":
+    def __getitem__(self, key: Any) -> Guard:
         parts = key if isinstance(key, tuple) else (key,)
         masked = any(isinstance(part, Guard) and part.dtype == bool for part in parts)
         if masked or isinstance(key, list) or any(isinstance(part, range) for part in parts):

@@ -64,7 +64,7 @@ class LabKey:
         return json.dumps(head)[:-1] + ', "exercises": [\n' + ",\n".join(lines) + "\n]}\n"
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "LabKey":
+    def from_json(cls, text: str | bytes) -> LabKey:
         data = json.loads(text)
         if (version := data.pop("format")) != FORMAT:
             raise ValueError(f"it has format {version}, and this rlcamp reads format {FORMAT}")
@@ -83,7 +83,7 @@ class Key:
         self.exercises = {each.name: each for lab in self.labs.values() for each in lab.exercises}
 
     @classmethod
-    def read(cls, folder: Path) -> "Key":
+    def read(cls, folder: Path) -> Key:
         paths = [path for path in folder.glob("*.json") if path.stem.isidentifier()]
         if not paths:
             raise InputError(f"{folder} holds no answer key. An instructor runs `rlcamp build`.")

@@ -65,7 +65,7 @@ def record_exercise(
     def variant_outputs(form: Any, case: CaseKey) -> Parts | None:
         try:
             return outputs(form, case.inputs) if plain.size(case.inputs) <= SMALL_CASE else None
-        except (ArithmeticError, IndexError, TypeError, ValueError):
+        except ArithmeticError, IndexError, TypeError, ValueError:
             if case.edge:  # a wrong answer may well crash on an unusual call
                 return None
             raise
@@ -96,7 +96,7 @@ def same_key(stored: LabKey, fresh: LabKey) -> bool:
         if isinstance(b, dict) and "array" not in b:
             return isinstance(a, dict) and a.keys() == b.keys() and all(same(a[k], b[k]) for k in b)
         if isinstance(b, list):
-            return isinstance(a, list) and len(a) == len(b) and all(map(same, a, b))
+            return isinstance(a, list) and len(a) == len(b) and all(map(same, a, b, strict=True))
         return agrees(plain.decode(a), plain.decode(b)) if isinstance(b, (dict, float)) else a == b
 
     return same(json.loads(stored.to_json()), json.loads(fresh.to_json()))

@@ -118,7 +118,7 @@ def plot_blocks(ended: RolloutFlags, blocks: Mapping[str, Any]) -> Figure:
 def rollout_returns(
     discounted_returns: LabFunction,
     bootstrap_time_limits: LabFunction,
-    rollout: "Experience | TimedWalks",
+    rollout: Experience | TimedWalks,
     next_values: Rollout,
     discount: float,
 ) -> Rollout:

@@ -165,7 +165,7 @@ class SmallNetwork:
         self.fisher = self._scores.T @ self._scores
 
     @classmethod
-    def create(cls, log_prob: Answer, gaussian: bool = False, seed: int = 0) -> "SmallNetwork":
+    def create(cls, log_prob: Answer, gaussian: bool = False, seed: int = 0) -> SmallNetwork:
         """A random network with three actions, or two action dimensions, on 50 random states."""
         rng = np.random.default_rng(seed)
         params = init_mlp([4, 8, 8, 2 if gaussian else 3], 1.0, rng)

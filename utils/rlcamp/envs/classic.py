@@ -103,8 +103,8 @@ class ClassicBatch:
     def step(self, actions: np.ndarray) -> Step:
         move, actions = self._task.move, actions.ravel()
         if len(actions) <= _FEW_COPIES:
-            floats = [_FLOATS] * len(actions)
-            parts = np.array(list(map(move, floats, *self._state.tolist(), actions.tolist()))).T
+            columns = [_FLOATS] * len(actions), *self._state.tolist(), actions.tolist()
+            parts = np.array(list(map(move, *columns, strict=True))).T
         else:
             parts = np.array(move(_ARRAYS, *self._state, actions))
         self._state, self._time = parts[:-2], self._time + 1

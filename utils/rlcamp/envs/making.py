@@ -71,8 +71,8 @@ def _from_id(env: str, config: dict[str, Any]) -> gym.Env:
             raise unknown("environment", env, newest_first) from None
         if "Box2D" in str(error):
             raise InputError(
-                f'{env} needs Box2D: run `python run.py extras`, or `pip install ".[box2d]"` in '
-                "the course's folder."
+                f"{env} needs Box2D: run `python run.py extras`. With pip, run `pip install swig "
+                "setuptools`, then `pip install --no-build-isolation box2d-py`."
             ) from error
         raise InputError(f"Gymnasium cannot make {env!r}: {error}") from error
 

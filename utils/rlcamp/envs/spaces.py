@@ -58,7 +58,7 @@ class Spaces:
             flat, space = self.flatten(observation), self.observation_space
             if isinstance(space, spaces.Discrete) and observation < space.start:
                 raise IndexError  # NumPy would count from the end
-        except (ValueError, TypeError, LookupError, AttributeError):
+        except ValueError, TypeError, LookupError, AttributeError:
             flat = np.zeros(0, np.float32)
         if flat.size != self.observation_size or not np.isfinite(flat).all():
             raise InputError(

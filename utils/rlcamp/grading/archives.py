@@ -48,7 +48,7 @@ class Entry:
     def is_zip(self) -> bool:
         return self.path.lower().endswith(".zip") and not self.is_folder
 
-    def under(self, *parts: str, dropping: int = 0) -> "Entry":
+    def under(self, *parts: str, dropping: int = 0) -> Entry:
         return replace(self, parts=(*parts, *self.parts[dropping:]))
 
     def read(self, limit: int) -> bytes:

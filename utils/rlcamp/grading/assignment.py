@@ -28,7 +28,7 @@ class Assignment:
         return sum(self.points.values())
 
     @classmethod
-    def choose(cls, key: Key, file: Path | None = None, labs: str | None = None) -> "Assignment":
+    def choose(cls, key: Key, file: Path | None = None, labs: str | None = None) -> Assignment:
         """Read a TOML file, or take the comma-separated `labs`, or else the whole course."""
         if file and labs:
             raise InputError("Give --labs or --assignment, not both: the file has its own labs.")
@@ -44,7 +44,7 @@ class Assignment:
             raise InputError(f"In {file}: {error}") from error
 
     @classmethod
-    def _from(cls, data: dict[str, Any], key: Key) -> "Assignment":
+    def _from(cls, data: dict[str, Any], key: Key) -> Assignment:
         fields = {name.lower(): value for name, value in data.items()}
         for name in fields:
             if name not in _FIELDS:

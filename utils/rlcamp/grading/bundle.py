@@ -17,12 +17,10 @@ cd "$(dirname "$0")"
 export DEBIAN_FRONTEND=noninteractive
 apt-get update
 apt-get install -y bubblewrap python3 python3-venv
-python=python3
-if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
-    apt-get install -y python3.11 python3.11-venv
-    python=python3.11
-fi
-"$python" course/run.py --help
+# The system's Python may be too old. uv finds one that is not, or else downloads it.
+python3 -m venv uv
+uv/bin/pip install uv
+uv/bin/uv run --no-project --python '>=3.14' python course/run.py --help
 """
 
 _RUN = """#!/usr/bin/env bash

@@ -148,7 +148,7 @@ class Marker:
         if remains.reply:
             try:
                 return Reply.model_validate(json.loads(remains.reply)).model_dump()
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 return _failed(exercise, "The code interfered with the grader's record of it.")
 
         frames = stack(remains.last_words, self._line)
@@ -201,6 +201,6 @@ def _failed(exercise: ExerciseKey, text: str) -> dict[str, Any]:
 def _judged(exercise: ExerciseKey, attempt: dict[str, Any]) -> Verdict:
     try:
         return judge(exercise, attempt)
-    except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError):
+    except ArithmeticError, LookupError, RecursionError, TypeError, ValueError:
         # Outputs of a form that no honest call gives must cost this exercise, not stop the class.
         return judge(exercise, _failed(exercise, "The result has a form that cannot be compared."))

@@ -71,7 +71,7 @@ class _Pytest:
 
 def run_notebooks(
     folders: Sequence[Path], job: "Job", exercises: Sequence[str], jobs: int
-) -> Generator[tuple[Path, list[dict[str, Any]]], None, None]:
+) -> Generator[tuple[Path, list[dict[str, Any]]]]:
     """Yield each submission's marks as they arrive."""
     idle: queue.SimpleQueue[_Pytest] = queue.SimpleQueue()
 

@@ -82,7 +82,7 @@ class Store:
     def result(self, name: str) -> list[dict[str, Any]] | None:
         try:
             return json.loads((self.folder / "results" / f"{name}.json").read_bytes())
-        except (FileNotFoundError, ValueError):  # cut short by a power failure: grade it again
+        except FileNotFoundError, ValueError:  # cut short by a power failure: grade it again
             return None
 
     def save(self, name: str, marks: list[dict[str, Any]]) -> None:

@@ -50,7 +50,7 @@ class Picture:
     width: int | None = None
 
     @classmethod
-    def of(cls, figure: Figure, alt: str, dpi: int = 150) -> "Picture":
+    def of(cls, figure: Figure, alt: str, dpi: int = 150) -> Picture:
         buffer = io.BytesIO()
         figure.savefig(buffer, format="png", dpi=dpi)
         return cls(buffer.getvalue(), alt, width=round(96 * figure.get_figwidth()))

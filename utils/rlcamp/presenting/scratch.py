@@ -13,15 +13,13 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import CodeType
-from typing import Any, TypeVar
+from typing import Any
 
 from rlcamp.course import copies
 from rlcamp.course.files import write
 from rlcamp.course.folder import Course
 from rlcamp.course.keys import Key
 from rlcamp.course.stubs import without_markers
-
-Function = TypeVar("Function")
 
 _HIDDEN = ".solutions"  # Jupyter neither lists nor serves a name that starts with a dot
 _IMPORT = "from rlcamp.presenting.scratch import solved\n"
@@ -73,7 +71,7 @@ def _definition(source: str, name: str) -> str:
     return "\n".join([f"def {name}({ast.unparse(node.args)}):", *body])
 
 
-def solved(function: Function) -> Function:
+def solved[Function](function: Function) -> Function:
     """Make a stub do what its solution does."""
     stub: Any = function
     lab = Path(stub.__code__.co_filename)

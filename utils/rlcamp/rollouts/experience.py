@@ -36,11 +36,11 @@ class Experience(NamedTuple):
         """Whether each step was its episode's last, for either reason."""
         return self.terminated | self.truncated
 
-    def flat(self) -> "Experience":
+    def flat(self) -> Experience:
         """The same steps as N = T * B samples, in the order of `ravel()`."""
         return tree_map(lambda array: array.reshape(-1, *array.shape[2:]), self)
 
-    def repeated_to(self, steps: int) -> "Experience":
+    def repeated_to(self, steps: int) -> Experience:
         """A rollout of `steps` rows, in which the first ones come round again after the last.
 
         The seam is marked as a time limit, so every estimate stays what it was. This spares JAX

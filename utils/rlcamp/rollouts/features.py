@@ -155,7 +155,7 @@ def with_rewards(rollout: Any, rewards: np.ndarray) -> Any:
     """Return a rollout of the same type that shares all but its rewards. Floats keep their type."""
     if isinstance(rollout, list):
         ends = np.cumsum([rewards_of(piece).size for piece in rollout])
-        return list(map(with_rewards, rollout, np.split(np.ravel(rewards), ends[:-1])))
+        return list(map(with_rewards, rollout, np.split(np.ravel(rewards), ends[:-1]), strict=True))
     old, name = rewards_of(rollout), _field_name(rollout, "reward")
     rewards = np.reshape(rewards, old.shape).astype(old.dtype if old.dtype.kind == "f" else float)
     change = {name: rewards[()]}

@@ -29,15 +29,15 @@ class Algorithm(Protocol):
     @property
     def settings_type(self) -> type[Settings]: ...
 
-    def make_baseline(self, agent: "Agent") -> Any:
+    def make_baseline(self, agent: Agent) -> Any:
         """Return a new baseline. If it has `params`, they are trained beside the policy's."""
 
     def loss(
-        self, agent: "Agent", params: Any, batch: dict[str, Variable]
+        self, agent: Agent, params: Any, batch: dict[str, Variable]
     ) -> tuple[Variable, dict[str, Variable]]:
         """Return a scalar to minimise and scalars to log, using only `rlcamp.functions`."""
 
-    def update(self, agent: "Agent", experience: Experience) -> Metrics:
+    def update(self, agent: Agent, experience: Experience) -> Metrics:
         """Learn from one rollout, by calling `agent.minimize`, and return numbers to log."""
 
 

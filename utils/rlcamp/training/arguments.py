@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Annotated, Any, ParamSpec, TypeVar, get_origin
+from typing import Annotated, Any, get_origin
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -14,11 +14,8 @@ from rlcamp.training.settings import Count, Whole
 Sizes = Annotated[tuple[Count, ...], Field(max_length=32)]
 Seed = Annotated[Whole | np.random.Generator | np.random.SeedSequence | None, Field()]
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-def validated(function: Callable[P, R]) -> Callable[P, R]:
+def validated[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Raise an `InputError` for any argument that breaks the bounds in its `Annotated` type."""
     signature = inspect.signature(function)
 

@@ -27,7 +27,7 @@ class Trial(NamedTuple):
     max_episode_steps: int
     seed: np.random.SeedSequence
 
-    def shared_out(self, workers: int) -> list["Trial"]:
+    def shared_out(self, workers: int) -> list[Trial]:
         """Timesteps stay together: each further stream would lose its last, unfinished episode."""
         parts = min(workers, self.duration) if self.unit == "episodes" else 1
         return [

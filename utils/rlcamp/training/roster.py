@@ -62,7 +62,7 @@ class Roster:
     def cast(self) -> Cast:
         return Cast(self.casting, lambda policy_id: self.agents[policy_id].policy, self.edition)
 
-    def emptied(self) -> "Roster":
+    def emptied(self) -> Roster:
         """A roster with this one's mapping and no policies."""
         roster = copy.copy(self)
         roster.agents = PolicyMap(self.agents.capacity, self.new_agent)

@@ -172,7 +172,7 @@ class Settings(RunSettings):
     env_config: Annotated[dict[str, Any], _Frozen] = FrozenDict()
 
     @classmethod
-    def parse(cls, values: "Mapping[str, Any] | Settings") -> Self:
+    def parse(cls, values: Mapping[str, Any] | Settings) -> Self:
         """Validate `values`, raising an `InputError` that names each one at fault."""
         values = dict(values)
         for name, value in values.items():

@@ -12,7 +12,7 @@ def require_call(function: Callable[..., Any], rule: str, /, *args: Any, **kwarg
     try:
         # A decorator may supply arguments of its own, so it is the outermost one that counts.
         signature = inspect.signature(function, follow_wrapped=False)
-    except (TypeError, ValueError):  # some built-in functions do not say
+    except TypeError, ValueError:  # some built-in functions do not say
         return
     try:
         signature.bind(*args, **kwargs)

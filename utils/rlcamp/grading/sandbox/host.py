@@ -110,7 +110,7 @@ class Sandbox:
             with suppress(RecursionError):
                 self._folder.cleanup()
 
-    def _start(self) -> "subprocess.Popen[bytes]":
+    def _start(self) -> subprocess.Popen[bytes]:
         self._folder = tempfile.TemporaryDirectory(prefix="rlcamp-box-", ignore_cleanup_errors=True)
         self._root = Path(self._folder.name).resolve()
         work = self._root / "work"
@@ -144,7 +144,7 @@ class Sandbox:
         self.close()
         return RlcampError(f"The sandbox did not start, so nothing was graded in it.\n{errors}")
 
-    def _watch(self, process: "subprocess.Popen[bytes]", work: Path, deadline: float) -> str | None:
+    def _watch(self, process: subprocess.Popen[bytes], work: Path, deadline: float) -> str | None:
         end = time.monotonic() + deadline
         while True:
             with suppress(queue.Empty):
@@ -158,7 +158,7 @@ class Sandbox:
                 return "files"
 
 
-def _relay(process: "subprocess.Popen[bytes]", lines: "queue.SimpleQueue[bytes]") -> None:
+def _relay(process: subprocess.Popen[bytes], lines: queue.SimpleQueue[bytes]) -> None:
     assert process.stdout and process.stdin
     with process.stdout, process.stdin:
         for line in process.stdout:
@@ -200,6 +200,6 @@ def _emptied(folder: Path) -> bool:
                 shutil.rmtree(path)
             else:
                 path.unlink()
-    except (OSError, RecursionError):
+    except OSError, RecursionError:
         return False
     return True

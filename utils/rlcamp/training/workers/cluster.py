@@ -20,7 +20,7 @@ from rlcamp.training import interrupts
 
 HOW_TO_GET_RAY = (
     'Workers need Ray: run `python run.py extras`, or `pip install ".[ray]"` in the course\'s '
-    "folder."
+    "folder. Ray has no build for Python 3.15, so use 3.14."
 )
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_enable_metrics_collection": "0"}
 _LOOPBACK = "127.0.0.1"
@@ -60,7 +60,7 @@ class Connection:
     """
 
     # Weak, so that a trainer that was dropped without stop() does not keep Ray running for ever.
-    _shares: ClassVar["weakref.WeakSet[Connection]"] = weakref.WeakSet()
+    _shares: ClassVar[weakref.WeakSet[Connection]] = weakref.WeakSet()
     _made: ClassVar[tuple[Any, str | None]] = (), None  # our latest session, and its address
 
     def __init__(self, address: str | None) -> None:
