@@ -6,12 +6,13 @@ import socket
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
 from rlcamp.errors import InputError, RlcampError
 from rlcamp.grading.sandbox import Limits, Sandbox, choose_protection, landlock
-from rlcamp.grading.sandbox.protection import PACKAGE
+from rlcamp.grading.sandbox.protection import PACKAGE, package_folders
 
 ONE_CALL = {
     "name": "lab.f",
@@ -153,6 +154,18 @@ def test_switching_off_the_timer_does_not_help(sandbox):
     code = "import faulthandler, signal; faulthandler.cancel_dump_traceback_later()\n"
     code += "signal.setitimer(signal.ITIMER_REAL, 0)\nwhile True: pass"
     assert run(sandbox, code, deadline=1) == "time"
+
+
+def test_a_python_that_is_reached_through_a_link(protection, tmp_path):
+    (tmp_path / "link").symlink_to(sys.base_prefix)
+    python = tmp_path / "link/bin" / Path(sys.executable).resolve().name
+    code = (
+        "from rlcamp.grading.sandbox.host import Limits, Sandbox\n"
+        f"sandbox = Sandbox({protection!r}, Limits(), 'rlcamp.grading.salvage:run_exercise')\n"
+        "sandbox._start(); sandbox.close()"
+    )
+    folders = [*package_folders(), str(PACKAGE.parent)]
+    subprocess.run([python, "-c", code], env={"PYTHONPATH": os.pathsep.join(folders)}, check=True)
 
 
 def test_jax_and_matplotlib_work_inside(protection):

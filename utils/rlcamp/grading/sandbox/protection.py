@@ -33,7 +33,9 @@ def readable_paths() -> list[str]:
         *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache", "/dev/urandom"),
         *("/proc/cpuinfo", "/sys/devices/system/cpu"),
     ]
-    return sorted({str(path) for path in paths if Path(path).exists()})
+    # A Python that was installed through a link looks for its library under its real path.
+    present = [Path(path) for path in paths if Path(path).exists()]
+    return sorted({str(name) for path in present for name in (path, path.resolve())})
 
 
 def bubblewrap_command(root: Path | None = None) -> list[str]:
