@@ -7,7 +7,6 @@ channels:
 dependencies:
   - python=3.14  # Ray has no build for 3.15
   - chainer=7.8.1
-  - gymnasium>=1.2
   - jupyterlab>=4.4
   - matplotlib-base>=3.9
   - nbval>=0.11
@@ -17,6 +16,6 @@ dependencies:
   - scipy>=1.13
   - typer>=0.16
   - pip
-  # pip adds JAX and Optax, which conda-forge does not build for Windows, and pygame-ce.
+  # pip adds JAX and Optax, which conda-forge does not build for Windows, Gymnasium and pygame-ce.
   - pip:
       - --editable .[test,tensorboard]
