@@ -103,6 +103,18 @@ def test_run_py_recovers_from_an_interrupted_install(tmp_path):
     assert " passed" in succeed(sys.executable, out / "run.py", "test", "-k", "mdps")
 
 
+@pytest.mark.skipif(os.name == "nt", reason="a shell script stands in for the old Python")
+def test_run_py_leaves_an_environment_with_an_old_python_alone(tmp_path):
+    copies.release(COURSE, tmp_path / "out")
+    old = tmp_path / "out/.venv/bin/python"
+    old.parent.mkdir(parents=True)
+    old.write_text("#!/bin/sh\nexit 1\n")
+    old.chmod(0o755)
+    result = run(sys.executable, tmp_path / "out/run.py", "check")
+    assert result.returncode == 1 and "has an older Python. Delete that folder" in result.stderr
+    assert old.exists()
+
+
 @pytest.mark.installs
 def test_plain_pip_installs_a_wheel_and_a_git_url_without_chainer(checkout, tmp_path):
     venv, dist = tmp_path / "venv", tmp_path / "dist"
