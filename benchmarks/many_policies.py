@@ -5,6 +5,7 @@ python benchmarks/many_policies.py [jax | chainer]
 Each row is a fresh process, in which every policy is trained twice, two at a time.
 """
 
+import os
 import resource
 import sys
 import time
@@ -44,6 +45,7 @@ def league(policies: int, capacity: int, engine: str) -> tuple[float, float]:
 
 
 def main() -> None:
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = ""  # or only the first row would pay for compiling
     engine = sys.argv[1] if sys.argv[1:] else "jax"
     print(f"A2C with 256 x 256 networks on MultiAgentCartPole, on {engine}")
     for policies, capacity in ROWS:
