@@ -12,7 +12,7 @@ from gymnasium.spaces import Box, Dict, Discrete
 from rlcamp import Trainer, engines
 from rlcamp.errors import InputError, NotFiniteError
 from rlcamp.policies import Policy
-from rlcamp.rollouts import Collector, Features
+from rlcamp.rollouts import Collector, Features, with_rewards
 from rlcamp.training.state import state_of
 from rlcamp.trees import flatten
 from solutions import rnd
@@ -285,3 +285,7 @@ def test_training_is_alike_on_both_engines_and_with_answers_that_are_lists(monke
         answer = getattr(rnd, name)
         monkeypatch.setattr(rnd, name, lambda *a, answer=answer: answer(*a).tolist())
     assert losses("chainer") == pytest.approx(expected, rel=1e-3)
+
+
+def test_an_empty_list_of_rollouts_takes_no_rewards():
+    assert with_rewards([], np.zeros(0)) == []

@@ -155,7 +155,8 @@ def with_rewards(rollout: Any, rewards: np.ndarray) -> Any:
     """Return a rollout of the same type that shares all but its rewards. Floats keep their type."""
     if isinstance(rollout, list):
         ends = np.cumsum([rewards_of(piece).size for piece in rollout])
-        return list(map(with_rewards, rollout, np.split(np.ravel(rewards), ends[:-1]), strict=True))
+        shares = np.split(np.ravel(rewards), ends[:-1])  # one even for an empty list
+        return list(map(with_rewards, rollout, shares, strict=False))
     old, name = rewards_of(rollout), _field_name(rollout, "reward")
     rewards = np.reshape(rewards, old.shape).astype(old.dtype if old.dtype.kind == "f" else float)
     change = {name: rewards[()]}
