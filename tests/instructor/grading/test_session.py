@@ -47,6 +47,10 @@ def test_all_that_passes_the_check_passes_grading(
     assert protection in graded.said.lower()
 
 
+# The public key already holds every answer that these can give.
+FEW_ANSWERS = {"league.policy_for_agent", "league.should_freeze"}
+
+
 @pytest.mark.parametrize("lab", KEY.labs)
 def test_a_secret_key_has_fresh_inputs(lab):
     fresh = record_lab(Course(ROOT), lab, declared_labs(Course(ROOT), [lab])[lab], seed=2**100)
@@ -55,10 +59,12 @@ def test_a_secret_key_has_fresh_inputs(lab):
         if exercise.name == "clinic.which_bugs":  # a quiz, which takes no input
             continue
         known = [case.inputs for case in public]
-        # Some answers are one of a few values, so each is compared with the one in its place.
         pairs = zip(exercise.cases, public, strict=False)
         surprises = [x.inputs not in known and x.expected != old.expected for x, old in pairs]
         assert sum(surprises) >= 2, exercise.name
+        if exercise.name not in FEW_ANSWERS:
+            answers = [case.expected for case in public]
+            assert sum(x.expected not in answers for x in exercise.cases) >= 2, exercise.name
 
 
 def test_every_exercise_has_a_section_to_teach_again():
